@@ -1,0 +1,3 @@
+//! The `cargo sparda` command line.
+
+fn main() {}

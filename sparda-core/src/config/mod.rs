@@ -1,0 +1,275 @@
+//! `sparda.json`: the choices that a team commits beside its app.
+
+mod parse;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::parse::ConfigError;
+
+/// The file's name, in the folder of the package that calls `tools!()`.
+pub const FILE_NAME: &str = "sparda.json";
+
+/// The version of the file's format.
+pub const VERSION: u32 = 1;
+
+/// The contents of `sparda.json`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    /// The JSON Schema that editors complete the file from.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    /// The format's [`VERSION`].
+    pub version: u32,
+    /// Where the running app serves MCP, for the command line.
+    pub url: Option<String>,
+    /// The path that the app serves MCP at, if not `/mcp`.
+    pub path: Option<String>,
+    /// Which routes become tools.
+    #[serde(default)]
+    pub expose: Expose,
+    /// Which tools `tools/list` shows.
+    #[serde(default)]
+    pub surface: Surface,
+    /// How agents prove who they are.
+    #[serde(default)]
+    pub auth: Auth,
+    /// The authorization server to trust when `auth` is `oauth`.
+    pub oauth: Option<OAuth>,
+    /// When repeated reads are answered from memory.
+    #[serde(default)]
+    pub flywheel: Flywheel,
+    /// What an enabled write needs before it runs.
+    #[serde(default)]
+    pub policies: Policies,
+    /// Each tool's route and options, by name.
+    #[serde(default)]
+    pub tools: BTreeMap<String, ToolConfig>,
+    /// JSON Schemas for types that the generator cannot read, by Rust path.
+    #[serde(default)]
+    pub types: BTreeMap<String, serde_json::Value>,
+    /// Request headers to pass on to the app, besides the standard ones.
+    #[serde(default)]
+    pub forward_headers: Vec<String>,
+    /// Web origins that may call `/mcp`, besides the app's own.
+    #[serde(default)]
+    pub allowed_origins: Vec<String>,
+    /// Host names that `/mcp` answers to when `auth` is `none`, besides loopback.
+    #[serde(default)]
+    pub allowed_hosts: Vec<String>,
+    /// Acknowledges that layers wrapped around `mount` do not see tool calls.
+    #[serde(default)]
+    pub allow_outer_layers: bool,
+    /// Bounds on what a call may cost.
+    #[serde(default)]
+    pub limits: Limits,
+    /// Features that are still being tried.
+    #[serde(default)]
+    pub labs: Labs,
+    /// Markdown files for the `docs` action, by page name, relative to this file.
+    #[serde(default)]
+    pub docs: BTreeMap<String, String>,
+    /// Tera files for the `generate` action, by template name, relative to this file.
+    #[serde(default)]
+    pub templates: BTreeMap<String, String>,
+    /// External MCP servers, by the namespace that each becomes.
+    #[serde(default)]
+    pub upstreams: BTreeMap<String, Upstream>,
+}
+
+/// Which routes become tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Expose {
+    /// Those whose handler has the attribute, and those that `tools` exposes one by one.
+    #[default]
+    Annotated,
+    /// Every route.
+    All,
+}
+
+/// Which tools `tools/list` shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Surface {
+    /// Every enabled tool.
+    #[default]
+    Flat,
+    /// The `sparda` tool, which reaches all the others, and the pinned ones.
+    Compact,
+}
+
+/// How agents prove who they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Auth {
+    /// With the agent key.
+    #[default]
+    Key,
+    /// With an access token from the server that `oauth` names.
+    Oauth,
+    /// They do not; the app's own auth still applies to each call.
+    None,
+}
+
+/// The authorization server whose access tokens `/mcp` accepts.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct OAuth {
+    /// The server's issuer URL.
+    pub issuer: String,
+    /// The public URL of `/mcp`, which is the audience that tokens must name.
+    pub resource: String,
+    /// Another audience to accept, for servers that do not put the resource's URL there.
+    pub audience: Option<String>,
+    /// Where the signing keys are, if not where the issuer's metadata says.
+    pub jwks_url: Option<String>,
+    /// The scope that writes need, if not `sparda:write`.
+    pub write_scope: Option<String>,
+}
+
+/// When repeated reads are answered from memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flywheel {
+    /// Only where every write can be seen.
+    #[default]
+    Auto,
+    /// Always.
+    On,
+    /// Never.
+    Off,
+}
+
+/// What an enabled write needs before it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policies {
+    /// The policy of every write that has none of its own.
+    pub writes: Policy,
+}
+
+/// One way of letting writes through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    /// A token from the preview, and a person's approval.
+    #[default]
+    RequireHuman,
+    /// The token alone, for clients that prompt by themselves.
+    Confirm,
+    /// Nothing: the first call runs it.
+    Allow,
+    /// It never runs.
+    Block,
+}
+
+/// One entry of `tools`. Its options override the attribute's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolConfig {
+    /// The route that the name is pinned to, such as `GET /orders/{id}`. An upstream's tool has none.
+    pub route: Option<String>,
+    /// Whether agents may call it. Reads start enabled and writes disabled.
+    pub enabled: Option<bool>,
+    /// Exposes a route whose handler cannot be annotated, or hides one under `"expose": "all"`.
+    pub expose: Option<bool>,
+    /// Its own policy, in place of `policies.writes`.
+    pub policy: Option<Policy>,
+    /// The name that agents see, in place of the entry's key.
+    pub name: Option<String>,
+    /// The description, in place of the doc comment.
+    pub description: Option<String>,
+    /// Marks it as harmless, whatever its method.
+    pub read: Option<bool>,
+    /// Marks it as a write, whatever its method.
+    pub write: Option<bool>,
+    /// Response fields that never leave the app.
+    pub redact: Vec<String>,
+    /// Lists it on the compact surface.
+    pub pinned: Option<bool>,
+    /// Its own deadline.
+    #[serde(alias = "timeoutMs")]
+    pub timeout_ms: Option<u64>,
+}
+
+/// Bounds on what calls may cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Limits {
+    /// The largest MCP request.
+    pub request_bytes: usize,
+    /// The deepest nesting of arrays and objects in a request.
+    pub nesting: usize,
+    /// The largest reply to read from the app, after decompression.
+    pub response_bytes: usize,
+    /// The most data in one result; the rest is cut, and reached with `_offset` or `_select`.
+    pub result_bytes: usize,
+    /// The deadline of a call.
+    pub timeout_ms: u64,
+    /// The sustained rate of calls for each principal.
+    pub calls_per_second: u32,
+    /// The most calls running at once.
+    pub calls_in_flight: usize,
+    /// The most bytes of requests and replies held at once.
+    pub bytes_in_flight: usize,
+    /// The most open sessions, in the protocol revisions that have them.
+    pub sessions: usize,
+    /// The most writes awaiting confirmation.
+    pub pending_writes: usize,
+    /// The most memory for recycled answers.
+    pub flywheel_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const MB: usize = 1024 * 1024;
+        Self {
+            request_bytes: 4 * MB,
+            nesting: 64,
+            response_bytes: 32 * MB,
+            result_bytes: 48 * 1024,
+            timeout_ms: 30_000,
+            calls_per_second: 200,
+            calls_in_flight: 256,
+            bytes_in_flight: 128 * MB,
+            sessions: 1024,
+            pending_writes: 1024,
+            flywheel_bytes: 16 * MB,
+        }
+    }
+}
+
+/// Features that are still being tried.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Labs {
+    /// Learns chains of reads and offers each as one tool.
+    pub record_sequences: bool,
+}
+
+/// An external MCP server, in the shape of an entry in a client's `mcpServers`. Any string may
+/// name an environment variable as `${VAR}`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Upstream {
+    /// `stdio` or `http`, as clients write it. `command` or `url` already says which.
+    #[serde(rename = "type")]
+    pub transport: Option<String>,
+    /// The program to start and speak to over stdio.
+    pub command: Option<String>,
+    /// The program's arguments.
+    pub args: Vec<String>,
+    /// The program's environment.
+    pub env: BTreeMap<String, String>,
+    /// The program's working directory.
+    pub cwd: Option<String>,
+    /// The address of a Streamable HTTP server.
+    pub url: Option<String>,
+    /// Headers to send to `url`.
+    pub headers: BTreeMap<String, String>,
+    /// Whether to believe the server about which of its tools only read.
+    pub trust_read_only_hints: bool,
+}

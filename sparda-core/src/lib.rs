@@ -1,0 +1,6 @@
+//! The plain data that SPARDA's generator, macros and runtime share.
+
+pub mod config;
+pub mod manifest;
+pub mod path;
+pub mod suggest;

@@ -1,0 +1,1 @@
+//! Reads a web app's source and generates its tools.

@@ -1,0 +1,1 @@
+//! `#[sparda::tool]` and `sparda::tools!()`. Use them through the `sparda` crate.

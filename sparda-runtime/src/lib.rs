@@ -1,0 +1,1 @@
+//! SPARDA's call pipeline, served over MCP.

@@ -1,0 +1,1 @@
+//! Turns the routes of an existing web app into MCP tools.
