@@ -1,0 +1,1 @@
+//! JSON Schemas, as tools carry them.
