@@ -1,1 +1,19 @@
-//! JSON Schemas, as tools carry them.
+//! The forms in which a JSON Schema is shown to a model.
+//!
+//! Validation uses the exact schema. What is derived from it here may say less, so as to be short
+//! and to be accepted by every client. Each function takes any JSON value and does bounded work,
+//! since schemas also come from external servers.
+
+mod example;
+mod node;
+mod portable;
+mod signature;
+
+#[cfg(test)]
+mod tests;
+
+pub use self::{
+    example::example,
+    portable::portable,
+    signature::{signature, signature_within},
+};

@@ -1,0 +1,130 @@
+//! A schema in one line, in the manner of TypeScript.
+
+use serde_json::Value;
+
+use super::{
+    node::{Fuel, Kind, Node, push_new, shorten},
+    portable::{FORMATS, is_implied},
+};
+
+/// The most characters in a signature.
+const MAX_LENGTH: usize = 480;
+
+/// The most values of an enumeration that are spelled out.
+const MAX_VALUES: usize = 16;
+
+/// Renders a tool's arguments, or any other whole schema, in at most 480 characters.
+///
+/// An object at the root has no braces, so that it reads as a parameter list. To stay within the
+/// limit, the deepest objects become `{…}` first.
+///
+/// ```
+/// let exact = serde_json::json!({
+///     "properties": {"id": {"type": "integer"}, "tags": {"items": {"enum": ["new", "sale"]}}},
+///     "required": ["id"],
+/// });
+/// assert_eq!(sparda_core::schema::signature(&exact), r#"id: int, tags?: ("new"|"sale")[]"#);
+/// ```
+pub fn signature(exact: &Value) -> String {
+    let root = Node::new(exact, exact);
+    match &root.shown_alternatives()[..] {
+        [object] if object.kind == Kind::Object => fit(|depth, fuel| fields(object, depth, fuel)),
+        _ => signature_within(exact, exact),
+    }
+}
+
+/// Renders one value's schema, whose references point into `root`. An object keeps its braces.
+pub fn signature_within(schema: &Value, root: &Value) -> String {
+    let node = Node::new(schema, root);
+    fit(|depth, fuel| union(&node, depth + 1, fuel).map(|branches| branches.join("|")))
+}
+
+/// The deepest rendering that is short enough, or else the start of the shallowest.
+fn fit(render: impl Fn(usize, &mut Fuel) -> Option<String>) -> String {
+    let mut deep = (1..=5).rev().filter_map(|depth| render(depth, &mut Fuel(MAX_LENGTH)));
+    deep.find(|line| line.chars().count() <= MAX_LENGTH).unwrap_or_else(|| {
+        render(0, &mut Fuel(16 * MAX_LENGTH))
+            .map_or("…".into(), |line| shorten(&line, MAX_LENGTH))
+    })
+}
+
+fn union(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<Vec<String>> {
+    let alternatives = node.shown_alternatives();
+    fuel.spend(alternatives.len().max(1))?;
+    let mut branches = Vec::new();
+    for node in &alternatives {
+        match node.values() {
+            Some(values) => {
+                let shown = values.iter().take(MAX_VALUES).map(|value| value.to_string());
+                let rest = (values.len() > MAX_VALUES).then(|| "…".to_owned());
+                shown.chain(rest).for_each(|value| push_new(&mut branches, value));
+            }
+            None => push_new(&mut branches, alternative(node, depth, fuel)?),
+        }
+    }
+    Some(if branches.is_empty() { vec!["never".to_owned()] } else { branches })
+}
+
+fn alternative(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String> {
+    Some(match node.kind {
+        Kind::Any => "any".to_owned(),
+        Kind::Null => "null".to_owned(),
+        Kind::Boolean => "bool".to_owned(),
+        Kind::Integer => format!("int{}", range(node)),
+        Kind::Number => format!("number{}", range(node)),
+        Kind::String => {
+            node.text("format").filter(|name| FORMATS.contains(name)).unwrap_or("string").to_owned()
+        }
+        Kind::Array if node.recursive => "[…]".to_owned(),
+        Kind::Array => array(node, depth, fuel)?,
+        Kind::Object if node.recursive || depth == 0 => "{…}".to_owned(),
+        Kind::Object => match fields(node, depth - 1, fuel)? {
+            none if none.is_empty() && node.get("additionalProperties") != Some(&false.into()) => {
+                "object".to_owned()
+            }
+            fields => format!("{{{fields}}}"),
+        },
+    })
+}
+
+fn range(node: &Node<'_>) -> String {
+    let [low, high] = ["minimum", "maximum"].map(|keyword| {
+        let bound = node.bound(keyword).filter(|bound| !is_implied(node, keyword, bound));
+        bound.map(Value::to_string)
+    });
+    match (low, high) {
+        (Some(low), Some(high)) => format!("({low}..={high})"),
+        (Some(low), None) => format!("(>={low})"),
+        (None, Some(high)) => format!("(<={high})"),
+        (None, None) => String::new(),
+    }
+}
+
+fn array(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String> {
+    // Lists add no level, so they cost more fuel, which keeps the recursion shallow.
+    fuel.spend(8)?;
+    if let Some(elements) = node.tuple() {
+        let elements = elements.iter().map(|element| Some(union(element, depth, fuel)?.join("|")));
+        return Some(format!("[{}]", elements.collect::<Option<Vec<_>>>()?.join(", ")));
+    }
+    Some(match &union(&node.items(), depth, fuel)?[..] {
+        [only] => format!("{only}[]"),
+        several => format!("({})[]", several.join("|")),
+    })
+}
+
+fn fields(object: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String> {
+    let mut fields = Vec::new();
+    for property in object.properties().into_iter().take(MAX_LENGTH / 4) {
+        let name = property.name;
+        let is_word = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+        let name = if is_word { name.to_owned() } else { Value::from(name).to_string() };
+        let mark = if property.required { "" } else { "?" };
+        let value = union(&object.property(property.name), depth, fuel)?.join("|");
+        fields.push(format!("{name}{mark}: {value}"));
+    }
+    if let Some(entries) = object.entries() {
+        fields.push(format!("[key]: {}", union(&entries, depth, fuel)?.join("|")));
+    }
+    Some(fields.join(", "))
+}
