@@ -1,0 +1,4 @@
+//! What the generator knows about actix-web.
+
+pub(crate) mod routing;
+pub(crate) mod signature;

@@ -1,0 +1,1 @@
+//! How actix-web builds routers.

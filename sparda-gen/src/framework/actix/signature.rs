@@ -1,0 +1,1 @@
+//! The extractors and responses of actix-web.

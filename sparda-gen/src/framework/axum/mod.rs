@@ -1,0 +1,4 @@
+//! What the generator knows about axum.
+
+pub(crate) mod routing;
+pub(crate) mod signature;

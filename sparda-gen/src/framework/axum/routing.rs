@@ -1,0 +1,1 @@
+//! How axum builds routers.

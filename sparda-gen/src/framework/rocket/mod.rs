@@ -1,0 +1,4 @@
+//! What the generator knows about Rocket.
+
+pub(crate) mod routing;
+pub(crate) mod signature;

@@ -1,0 +1,1 @@
+//! How Rocket builds routers.

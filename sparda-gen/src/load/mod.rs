@@ -1,0 +1,220 @@
+//! An app's source as crates, modules and items.
+//!
+//! A [`Program`] only ever grows, and does so on demand: a file is parsed when a name is first
+//! looked up in its module, and a dependency is located when someone asks to open it. That is why
+//! it hands out plain references from `&self`.
+
+mod cargo;
+pub mod cfg;
+mod fixture;
+mod items;
+mod modules;
+mod source;
+mod workspace;
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::{BTreeSet, HashMap},
+    ops::Index,
+    path::PathBuf,
+    rc::Rc,
+};
+
+use elsa::FrozenVec;
+
+pub(crate) use self::items::{Binding, Import, Items, Target as BindingTarget, Visibility};
+pub use self::{
+    cargo::CargoOptions,
+    cfg::Cfg,
+    items::{Def, Namespace},
+    modules::Module,
+    source::SourceFile,
+    workspace::{Dependency, Package, Target, TargetKind, Workspace},
+};
+use crate::{diagnostic::Diagnostic, resolve};
+
+/// Runs `analysis` on a thread of its own, which is where a [`Program`] should live.
+///
+/// Syntax trees are walked recursively, and a chain of a few thousand calls overflows an ordinary
+/// stack. proc-macro2 also keeps every file that a thread has parsed until that thread ends.
+pub fn isolated<T: Send>(analysis: impl FnOnce() -> T + Send) -> T {
+    const STACK_BYTES: usize = 512 << 20;
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, analysis);
+        let outcome = thread.expect("the system refused to start a thread").join();
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// The source of a workspace and of the dependencies that were needed. Index it with an id.
+pub struct Program {
+    workspace: Workspace,
+    packages: FrozenVec<Box<Package>>,
+    crates: FrozenVec<Box<Crate>>,
+    modules: FrozenVec<Box<Module>>,
+    defs: FrozenVec<Box<Def>>,
+    /// The files parsed so far, by the name that proc-macro2 gives their spans.
+    parsed: RefCell<HashMap<String, Rc<SourceFile>>>,
+    /// The scopes of blocks that hold items, by the block's address.
+    blocks: RefCell<HashMap<(ModuleId, *const syn::Block), ModuleId>>,
+    opened: RefCell<HashMap<(PackageId, String), Option<CrateId>>>,
+    diagnostics: RefCell<BTreeSet<Diagnostic>>,
+    unavailable: RefCell<BTreeSet<Diagnostic>>,
+    pub(crate) resolved: resolve::Cache,
+}
+
+/// One library, binary or example.
+pub struct Crate {
+    /// Its name, with underscores.
+    pub name: String,
+    /// What sort of target it is.
+    pub kind: TargetKind,
+    /// The package that it belongs to.
+    pub package: PackageId,
+    /// Its root module.
+    pub root: ModuleId,
+    /// The files that may have a given word in the header of an `impl` block or macro.
+    pub(crate) headers: OnceCell<HashMap<String, Vec<ModuleId>>>,
+}
+
+macro_rules! ids {
+    ($($id:ident => $field:ident: $data:ty),*) => {$(
+        #[doc = concat!("Names a [`", stringify!($data), "`] in a [`Program`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(usize);
+
+        impl Index<$id> for Program {
+            type Output = $data;
+
+            fn index(&self, id: $id) -> &$data {
+                &self.$field[id.0]
+            }
+        }
+    )*};
+}
+
+ids!(PackageId => packages: Package, CrateId => crates: Crate, ModuleId => modules: Module, DefId => defs: Def);
+
+impl Program {
+    /// Starts on a workspace, without reading any source yet.
+    pub fn new(workspace: Workspace) -> Self {
+        let program = Self {
+            workspace,
+            packages: FrozenVec::new(),
+            crates: FrozenVec::new(),
+            modules: FrozenVec::new(),
+            defs: FrozenVec::new(),
+            parsed: RefCell::default(),
+            blocks: RefCell::default(),
+            opened: RefCell::default(),
+            diagnostics: RefCell::default(),
+            unavailable: RefCell::default(),
+            resolved: resolve::Cache::default(),
+        };
+        for member in &program.workspace.members {
+            program.add_package(member.clone());
+        }
+        program
+    }
+
+    /// The workspace that it was started on.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// The packages of the workspace, ordered by name.
+    pub fn members(&self) -> impl Iterator<Item = PackageId> + use<> {
+        (0..self.workspace.members.len()).map(PackageId)
+    }
+
+    /// Whether a package belongs to the workspace.
+    pub fn is_member(&self, package: PackageId) -> bool {
+        package.0 < self.workspace.members.len()
+    }
+
+    /// The crates of a package.
+    pub fn crates(&self, package: PackageId) -> impl Iterator<Item = CrateId> {
+        (0..self.crates.len()).map(CrateId).filter(move |&id| self[id].package == package)
+    }
+
+    /// A package's library.
+    pub fn library(&self, package: PackageId) -> Option<CrateId> {
+        self.crates(package).find(|&id| self[id].kind == TargetKind::Library)
+    }
+
+    /// The package that a module belongs to.
+    pub fn package_of(&self, module: ModuleId) -> PackageId {
+        self[self[module].krate].package
+    }
+
+    /// The errors met so far, in source order: files that are missing or do not parse.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.diagnostics.borrow().iter().cloned().collect()
+    }
+
+    /// A warning for each dependency whose source was needed and that cargo could not supply.
+    pub fn unavailable(&self) -> Vec<Diagnostic> {
+        self.unavailable.borrow().iter().cloned().collect()
+    }
+
+    /// The files parsed so far, in order.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let paths: BTreeSet<_> =
+            self.parsed.borrow().values().map(|file| file.path.clone()).collect();
+        paths.into_iter().collect()
+    }
+
+    /// The library of a dependency that is a member of the workspace.
+    pub(crate) fn member_library(&self, dependency: &Dependency) -> Option<CrateId> {
+        let folder = dependency.path.as_ref()?;
+        self.library(self.members().find(|&id| self[id].folder == *folder)?)
+    }
+
+    /// The library of any dependency of `from`, which may take a run of cargo to find.
+    pub(crate) fn open_dependency(
+        &self,
+        from: PackageId,
+        dependency: &Dependency,
+    ) -> Option<CrateId> {
+        let key = (from, dependency.name.clone());
+        if let Some(&known) = self.opened.borrow().get(&key) {
+            return known;
+        }
+        let library = match self.workspace.locate(&self[from], dependency) {
+            Ok(package) => {
+                let mut known = (0..self.packages.len()).map(PackageId);
+                let known = known.find(|&id| self[id].folder == package.folder);
+                self.library(known.unwrap_or_else(|| self.add_package(package)))
+            }
+            Err(cause) => {
+                let message = format!("cannot read the source of `{}`", dependency.package);
+                let warning = Diagnostic::warning(message).note(cause).help("run `cargo fetch`");
+                self.unavailable.borrow_mut().insert(warning);
+                None
+            }
+        };
+        self.opened.borrow_mut().insert(key, library);
+        library
+    }
+
+    fn add_package(&self, package: Package) -> PackageId {
+        let id = PackageId(self.packages.len());
+        for target in &self.packages.push_get(Box::new(package)).targets {
+            let root = self.add_root_module(CrateId(self.crates.len()), &target.root);
+            let (name, kind) = (target.name.clone(), target.kind);
+            self.crates.push(Box::new(Crate {
+                name,
+                kind,
+                package: id,
+                root,
+                headers: OnceCell::new(),
+            }));
+        }
+        id
+    }
+
+    fn report(&self, diagnostic: Diagnostic) {
+        self.diagnostics.borrow_mut().insert(diagnostic);
+    }
+}

@@ -1,0 +1,1 @@
+//! Which routes become tools, and under what names.

@@ -1,0 +1,1 @@
+//! The files that SPARDA keeps in an app's package.

@@ -1,0 +1,140 @@
+//! What route finding yields.
+
+use std::collections::BTreeSet;
+
+use sparda_core::manifest::Method;
+
+use crate::{
+    diagnostic::{Diagnostic, Location},
+    framework::Framework,
+    load::{Cfg, CrateId, DefId},
+    resolve::Scope,
+};
+
+/// The routes of one app. It borrows syntax from the [`Program`](crate::load::Program).
+#[derive(Default)]
+pub struct App<'p> {
+    /// The routes, ordered by path and method. Several may share both, under different conditions,
+    /// ranks or formats; the one that the framework tries first comes first.
+    pub routes: Vec<Route<'p>>,
+    /// The places that may add routes and could not be followed: warnings, each with a location
+    /// and, as its help, the override to use.
+    pub unresolved: Vec<Diagnostic>,
+    /// Other warnings: a prefix known only at run time, a listener that was left out.
+    pub warnings: Vec<Diagnostic>,
+    /// Where the app is handed to SPARDA, once it is.
+    pub mount: Option<Mount>,
+    /// The calls of `sparda::tools!()`, each with its crate.
+    pub tools_calls: Vec<(CrateId, Location)>,
+    /// The functions and constants that the routes were derived from.
+    pub sources: Vec<Source>,
+}
+
+/// One method and path that the app serves.
+#[derive(Clone)]
+pub struct Route<'p> {
+    /// The method. A route for any method is listed as GET, POST, PUT, PATCH and DELETE.
+    pub method: Method,
+    /// Whether the app takes any method here.
+    pub any_method: bool,
+    /// The path, spelled as [`sparda_core::path`] describes.
+    pub path: String,
+    /// The byte offset in `path` of a prefix that is known only at run time.
+    pub base_at: Option<usize>,
+    /// What answers it.
+    pub handler: Handler<'p>,
+    /// When it exists.
+    pub condition: Condition,
+    /// Where it is declared.
+    pub location: Location,
+    /// The framework that serves it.
+    pub framework: Framework,
+    /// What the handler's route attribute says besides method and path.
+    pub declared: Declared,
+}
+
+/// What answers a route.
+#[derive(Clone)]
+pub enum Handler<'p> {
+    /// A function or method.
+    Function {
+        /// The function.
+        def: DefId,
+        /// The scope of its signature, with `Self` and the type arguments that the route gives it.
+        scope: Scope,
+    },
+    /// A closure.
+    Closure {
+        /// The closure.
+        closure: &'p syn::ExprClosure,
+        /// The scope that it is written in.
+        scope: Scope,
+    },
+    /// Something whose signature cannot be read, as it is written.
+    Opaque(String),
+}
+
+/// What must hold for a route to exist. All of it must.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Condition {
+    /// When compiling.
+    pub cfg: Vec<Cfg>,
+    /// When running: the tests as they are written, such as `config.admin`.
+    pub runtime: Vec<String>,
+}
+
+impl Condition {
+    /// The condition in words, unless the route always exists.
+    pub fn describe(&self) -> Option<String> {
+        let cfg = self.cfg.iter().map(|cfg| format!("cfg({})", cfg.predicate));
+        let parts: Vec<_> = cfg.chain(self.runtime.iter().cloned()).collect();
+        (!parts.is_empty()).then(|| parts.join(" && "))
+    }
+}
+
+/// The parts of a Rocket route attribute that bear on arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    /// The parts after `?`.
+    pub query: Vec<QueryPart>,
+    /// The parameter that `data = "<name>"` names.
+    pub data: Option<String>,
+    /// The media type or shorthand in `format = ".."`.
+    pub format: Option<String>,
+    /// The number in `rank = ..`.
+    pub rank: Option<isize>,
+}
+
+/// One part of a declared query.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum QueryPart {
+    /// `key` or `key=value`, which every request must carry.
+    Literal(String),
+    /// `<name>`.
+    Param(String),
+    /// `<name..>`, which takes the pairs that are left.
+    Rest(String),
+}
+
+/// The call that hands the app to SPARDA.
+#[derive(Clone, Debug)]
+pub struct Mount {
+    /// The framework that it is for.
+    pub framework: Framework,
+    /// The function that makes the call.
+    pub function: DefId,
+    /// Where the call is.
+    pub location: Location,
+    /// Layers wrapped around its result, which tool calls do not pass through.
+    pub outer_layers: Vec<Location>,
+}
+
+/// A function, constant or other item that routes were derived from.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The item.
+    pub def: DefId,
+    /// For a function, the identifiers in its body that matter to routing: variables that hold
+    /// routers or paths, handlers, helpers, constants. A statement with none of them is unrelated.
+    pub names: BTreeSet<String>,
+}
