@@ -2,6 +2,9 @@
 
 pub mod config;
 pub mod manifest;
+pub mod options;
 pub mod path;
 pub mod schema;
 pub mod suggest;
+#[cfg(feature = "syntax")]
+pub mod syntax;

@@ -1,12 +1,15 @@
 //! `sparda.json`: the choices that a team commits beside its app.
 
 mod parse;
+mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::parse::ConfigError;
+pub use self::{parse::ConfigError, rules::looks_secret};
 
 /// The file's name, in the folder of the package that calls `tools!()`.
 pub const FILE_NAME: &str = "sparda.json";
@@ -77,6 +80,17 @@ pub struct Config {
     /// External MCP servers, by the namespace that each becomes.
     #[serde(default)]
     pub upstreams: BTreeMap<String, Upstream>,
+}
+
+impl Config {
+    /// Whether the entry of `tools` under `key` is about an external server's tool.
+    pub fn is_upstream_tool(&self, key: &str) -> bool {
+        let in_namespace = |namespace: &String| {
+            key.strip_prefix(namespace).is_some_and(|rest| rest.starts_with(['_', '.']))
+        };
+        self.tools.get(key).is_some_and(|entry| entry.route.is_none())
+            && self.upstreams.keys().any(in_namespace)
+    }
 }
 
 /// Which routes become tools.
@@ -186,7 +200,7 @@ pub struct ToolConfig {
     pub read: Option<bool>,
     /// Marks it as a write, whatever its method.
     pub write: Option<bool>,
-    /// Response fields that never leave the app.
+    /// Response fields that never leave the app, besides those that the attribute names.
     pub redact: Vec<String>,
     /// Lists it on the compact surface.
     pub pinned: Option<bool>,

@@ -1,0 +1,211 @@
+//! What `sparda.json` must satisfy beyond its shape.
+
+use std::collections::BTreeSet;
+
+use super::{Auth, Config, Limits, ToolConfig, Upstream};
+use crate::options;
+
+/// A broken rule, and the keys that lead to the place.
+pub(super) struct Violation<'a> {
+    pub keys: Vec<&'a str>,
+    pub message: String,
+}
+
+pub(super) fn violations(config: &Config) -> Vec<Violation<'_>> {
+    let mut rules = Rules(Vec::new());
+    rules.endpoint(config);
+    rules.auth(config);
+    rules.limits(&config.limits);
+    rules.tools(config);
+    for (name, schema) in &config.types {
+        let is_schema = schema.is_object() || schema.is_boolean();
+        rules.require(is_schema, &["types", name], "expected a JSON Schema");
+    }
+    for (key, files) in [("docs", &config.docs), ("templates", &config.templates)] {
+        for (name, path) in files {
+            let portable =
+                !path.is_empty() && !path.starts_with('/') && !path.contains([':', '\\']);
+            rules.require(portable, &[key, name], "expected a relative path, written with `/`");
+        }
+    }
+    for (name, upstream) in &config.upstreams {
+        rules.upstream(name, upstream);
+    }
+    rules.0
+}
+
+/// Whether a field, header or variable with this name is likely to hold a secret.
+pub fn looks_secret(name: &str) -> bool {
+    const ENDINGS: &str = "password passwd passphrase passwordhash secret token jwt credential \
+        credentials authorization cookie apikey accesskey privatekey secretkey signingkey \
+        sessionkey encryptionkey masterkey licensekey recoverycodes backupcodes";
+    const HARMLESS: [&str; 4] = ["pagetoken", "nexttoken", "continuationtoken", "synctoken"];
+    let name: String =
+        name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    ENDINGS.split_whitespace().any(|ending| name.ends_with(ending))
+        && !HARMLESS.iter().any(|ending| name.ends_with(ending))
+}
+
+struct Rules<'a>(Vec<Violation<'a>>);
+
+impl<'a> Rules<'a> {
+    fn require(&mut self, holds: bool, keys: &[&'a str], message: &str) {
+        if !holds {
+            self.0.push(Violation { keys: keys.to_vec(), message: message.to_owned() });
+        }
+    }
+
+    fn check<T>(&mut self, outcome: Result<T, String>, keys: &[&'a str]) {
+        if let Err(message) = outcome {
+            self.require(false, keys, &message);
+        }
+    }
+
+    fn url(&mut self, url: Option<&str>, keys: &[&'a str]) {
+        self.require(url.is_none_or(is_url), keys, "expected an `http://` or `https://` URL");
+        let has_password = url.is_some_and(has_literal_password);
+        self.require(!has_password, keys, "this file is committed, so its URLs hold no password");
+    }
+
+    fn endpoint(&mut self, config: &Config) {
+        self.url(config.url.as_deref(), &["url"]);
+        let plain = |segment: &str| {
+            !matches!(segment, "" | "." | "..")
+                && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
+        };
+        let is_path = |path: &str| path.strip_prefix('/').is_some_and(|p| p.split('/').all(plain));
+        self.require(
+            config.path.as_deref().is_none_or(is_path),
+            &["path"],
+            "expected a path such as `/mcp`, with no parameter and no trailing slash",
+        );
+        for header in &config.forward_headers {
+            let is_name = !header.is_empty()
+                && header.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+            self.require(is_name, &["forwardHeaders"], &format!("`{header}` is no header's name"));
+        }
+    }
+
+    fn auth(&mut self, config: &Config) {
+        match (&config.oauth, config.auth) {
+            (Some(oauth), Auth::Oauth) => {
+                self.url(Some(&oauth.issuer), &["oauth", "issuer"]);
+                self.url(Some(&oauth.resource), &["oauth", "resource"]);
+                self.url(oauth.jwks_url.as_deref(), &["oauth", "jwksUrl"]);
+            }
+            (None, Auth::Oauth) => self.require(
+                false,
+                &["auth"],
+                "`\"auth\": \"oauth\"` needs an `oauth` object with `issuer` and `resource`",
+            ),
+            (Some(_), _) => {
+                self.require(
+                    false,
+                    &["oauth"],
+                    "`oauth` has no effect without `\"auth\": \"oauth\"`",
+                );
+            }
+            (None, _) => {}
+        }
+    }
+
+    fn limits(&mut self, limits: &Limits) {
+        let zeroes = [
+            ("requestBytes", limits.request_bytes == 0),
+            ("nesting", limits.nesting == 0),
+            ("responseBytes", limits.response_bytes == 0),
+            ("resultBytes", limits.result_bytes == 0),
+            ("timeoutMs", limits.timeout_ms == 0),
+            ("callsPerSecond", limits.calls_per_second == 0),
+            ("callsInFlight", limits.calls_in_flight == 0),
+            ("bytesInFlight", limits.bytes_in_flight == 0),
+            ("sessions", limits.sessions == 0),
+            ("pendingWrites", limits.pending_writes == 0),
+            ("flywheelBytes", limits.flywheel_bytes == 0),
+        ];
+        for (key, is_zero) in zeroes {
+            self.require(!is_zero, &["limits", key], "a limit is at least 1; 0 does not lift it");
+        }
+    }
+
+    fn tools(&mut self, config: &'a Config) {
+        let mut names = BTreeSet::new();
+        for (key, tool) in &config.tools {
+            let name = tool.name.as_deref().unwrap_or(key);
+            if !config.is_upstream_tool(key) {
+                self.check(options::check_name(name), &["tools", key, "name"]);
+            }
+            if !names.insert(name) {
+                self.check::<()>(Err(format!("two tools are named `{name}`")), &["tools", key]);
+            }
+            self.tool(key, tool);
+        }
+    }
+
+    fn tool(&mut self, key: &'a str, tool: &ToolConfig) {
+        if let Some(route) = &tool.route {
+            self.check(options::parse_route(route), &["tools", key, "route"]);
+        }
+        self.require(
+            tool.read.is_none() || tool.read != tool.write,
+            &["tools", key, "write"],
+            "a tool is either `read` or `write`; keep one",
+        );
+        let has_time = tool.timeout_ms != Some(0);
+        self.require(has_time, &["tools", key, "timeout_ms"], "a deadline is at least 1 ms");
+        for field in &tool.redact {
+            self.check(options::check_redacted(field), &["tools", key, "redact"]);
+        }
+    }
+
+    fn upstream(&mut self, name: &'a str, upstream: &'a Upstream) {
+        const LITERAL: &str = "this looks like a secret, and sparda.json is committed and built \
+            into the binary; write `${VAR}` and set that variable where the app runs";
+        self.check(options::check_name(name), &["upstreams", name]);
+        self.require(
+            upstream.command.is_some() != upstream.url.is_some(),
+            &["upstreams", name],
+            "an upstream has either `command` or `url`",
+        );
+        let url = upstream.url.as_deref().filter(|url| !url.starts_with("${"));
+        self.url(url, &["upstreams", name, "url"]);
+
+        for (key, values) in [("env", &upstream.env), ("headers", &upstream.headers)] {
+            for (variable, value) in values {
+                self.require(!leaks(variable, value), &["upstreams", name, key, variable], LITERAL);
+            }
+        }
+        let assigns_secret = |text: &str| text.split_once('=').is_some_and(|(k, v)| leaks(k, v));
+        let in_query = url.is_some_and(|url| url.split(['?', '&']).skip(1).any(assigns_secret));
+        self.require(!in_query, &["upstreams", name, "url"], LITERAL);
+        let args = &upstream.args;
+        let follows_flag = |pair: &[String]| {
+            pair[0].starts_with("--") && !pair[1].starts_with('-') && leaks(&pair[0], &pair[1])
+        };
+        let in_args = args.iter().any(|arg| assigns_secret(arg) || has_literal_password(arg))
+            || args.windows(2).any(follows_flag);
+        self.require(!in_args, &["upstreams", name, "args"], LITERAL);
+    }
+}
+
+fn leaks(name: &str, value: &str) -> bool {
+    let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);
+    let secret = looks_secret(name)
+        || ["key", "pat", "pass", "auth"].iter().any(|word| last_word.eq_ignore_ascii_case(word));
+    (secret && !value.is_empty() && !value.contains("${")) || has_literal_password(value)
+}
+
+fn authority(url: &str) -> Option<&str> {
+    url.split_once("://")?.1.split(['/', '?', '#']).next()
+}
+
+fn is_url(url: &str) -> bool {
+    (url.starts_with("http://") || url.starts_with("https://"))
+        && authority(url).is_some_and(|host| !host.is_empty())
+        && !url.contains(char::is_whitespace)
+}
+
+fn has_literal_password(url: &str) -> bool {
+    let password = authority(url).and_then(|host| host.rsplit_once('@')?.0.split_once(':'));
+    password.is_some_and(|(_, password)| !password.contains("${"))
+}

@@ -1,0 +1,48 @@
+//! The rules for a tool's options, which are the same in the attribute and in `sparda.json`.
+
+use crate::manifest::Method;
+
+/// The longest name that a tool may have. Clients add a prefix, and allow 64 characters in all.
+pub const MAX_NAME_LENGTH: usize = 48;
+
+/// Checks that every client accepts `name`, and that it is not one of SPARDA's own.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    if !(1..=MAX_NAME_LENGTH).contains(&name.len()) || !name.chars().all(allowed) {
+        Err(format!("a tool's name is 1 to {MAX_NAME_LENGTH} ASCII letters, digits, `_` or `-`"))
+    } else if is_reserved(name) {
+        Err("`sparda` and names that start with `sparda_` are SPARDA's own".into())
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether `name` belongs to the tools that SPARDA itself serves.
+pub fn is_reserved(name: &str) -> bool {
+    name == "sparda" || name.starts_with("sparda_")
+}
+
+/// Splits a route such as `GET /orders/{id}` into its method and path.
+pub fn parse_route(route: &str) -> Result<(Method, &str), String> {
+    let expected = "a route is a method and a path, such as `GET /orders/{id}`";
+    let (method, path) = route.trim().split_once(' ').ok_or(expected)?;
+    let (method, path) = (method.parse::<Method>().map_err(|e| e.to_string())?, path.trim_start());
+    if !path.starts_with('/') {
+        return Err(expected.into());
+    }
+    let unescaped = path.replace("{{", "").replace("}}", "");
+    if unescaped.matches('{').count() != unescaped.matches('}').count()
+        || crate::path::params(path).any(|name| name.is_empty() || name.contains(['/', '{']))
+    {
+        return Err("each parameter is written `{name}` or `{*name}`".into());
+    }
+    Ok((method, path))
+}
+
+/// Checks one entry of `redact`.
+pub fn check_redacted(field: &str) -> Result<(), String> {
+    if field.split('.').any(|part| part.is_empty() || part.trim() != part || part.contains(',')) {
+        return Err("expected one field's name, or a dotted path such as `owner.email`".into());
+    }
+    Ok(())
+}

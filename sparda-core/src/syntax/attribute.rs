@@ -1,0 +1,160 @@
+//! The grammar of `#[sparda::tool(..)]`.
+
+use proc_macro2::Span;
+use syn::{
+    Error, Ident, LitBool, LitInt, LitStr, Token,
+    ext::IdentExt,
+    parse::{Parse, ParseStream},
+};
+
+use crate::{
+    manifest::{Effect, Method},
+    options, suggest,
+};
+
+const OPTIONS: [&str; 8] =
+    ["name", "description", "read", "write", "route", "redact", "pinned", "timeout_ms"];
+
+/// What stands between the attribute's parentheses.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolOptions {
+    /// The name that agents see.
+    pub name: Option<String>,
+    /// The description, in place of the doc comment.
+    pub description: Option<String>,
+    /// `read` or `write`.
+    pub effect: Option<Effect>,
+    /// The method and path, where the scanner cannot follow the router.
+    pub route: Option<(Method, String)>,
+    /// Response fields that never leave the app.
+    pub redact: Vec<String>,
+    /// Whether the compact surface lists the tool.
+    pub pinned: bool,
+    /// The tool's own deadline.
+    pub timeout_ms: Option<u64>,
+}
+
+impl Parse for ToolOptions {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut options = Self::default();
+        let mut seen = Vec::new();
+        while !input.is_empty() {
+            let key = Ident::parse_any(input)
+                .map_err(|error| Error::new(error.span(), expected_an_option()))?;
+            if seen.contains(&key) {
+                return Err(Error::new(key.span(), format!("`{key}` is given twice")));
+            }
+            options.parse_option(&key, input)?;
+            seen.push(key);
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+impl ToolOptions {
+    fn parse_option(&mut self, key: &Ident, input: ParseStream) -> syn::Result<()> {
+        match key.to_string().as_str() {
+            "name" => {
+                let name: LitStr = value(key, input, "\"get_order\"")?;
+                at(name.span(), options::check_name(&name.value()))?;
+                self.name = Some(name.value());
+            }
+            "description" => {
+                let text: LitStr = value(key, input, "\"Fetch one order.\"")?;
+                if text.value().trim().is_empty() {
+                    return Err(Error::new(text.span(), "the description is empty"));
+                }
+                self.description = Some(text.value());
+            }
+            "read" => self.set_effect(Effect::Read, key, input)?,
+            "write" => self.set_effect(Effect::Write, key, input)?,
+            "route" => self.route = Some(route(&value(key, input, "\"GET /orders/{id}\"")?)?),
+            "redact" => self.redact = redacted_fields(key, input)?,
+            "pinned" if input.peek(Token![=]) => {
+                self.pinned = value::<LitBool>(key, input, "true")?.value;
+            }
+            "pinned" => self.pinned = true,
+            "timeout_ms" => {
+                let number: LitInt = value(key, input, "5000")?;
+                let plain = number.suffix().is_empty();
+                let Some(ms) = number.base10_parse().ok().filter(|&ms| plain && ms > 0) else {
+                    let message = "expected a number of milliseconds, at least 1";
+                    return Err(Error::new(number.span(), message));
+                };
+                self.timeout_ms = Some(ms);
+            }
+            unknown => return Err(Error::new(key.span(), unknown_option(unknown))),
+        }
+        Ok(())
+    }
+
+    fn set_effect(&mut self, effect: Effect, key: &Ident, input: ParseStream) -> syn::Result<()> {
+        if self.effect.replace(effect).is_some() {
+            return Err(Error::new(key.span(), "a tool is either `read` or `write`; keep one"));
+        }
+        if input.peek(Token![=]) {
+            return Err(input.error(format!("`{key}` takes no value")));
+        }
+        Ok(())
+    }
+}
+
+/// Parses `= value`.
+fn value<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> syn::Result<T> {
+    let expected = |span| Error::new(span, format!("expected a value such as `{key} = {example}`"));
+    input.parse::<Token![=]>().map_err(|_| expected(key.span()))?;
+    let span = if input.is_empty() { key.span() } else { input.span() };
+    input.parse().map_err(|_| expected(span))
+}
+
+fn route(literal: &LitStr) -> syn::Result<(Method, String)> {
+    let text = literal.value();
+    let (method, path) = at(literal.span(), options::parse_route(&text))?;
+    if path.contains(['?', '<', ' ']) || path.contains("/:") || path.contains("/*") {
+        let message = "write the path alone, with each parameter as `{name}` or `{*name}`";
+        return Err(Error::new(literal.span(), message));
+    }
+    Ok((method, path.to_owned()))
+}
+
+fn redacted_fields(key: &Ident, input: ParseStream) -> syn::Result<Vec<String>> {
+    let List(list) = value(key, input, "[\"password_hash\"]")?;
+    let field = |input: ParseStream| {
+        let field: LitStr = input.parse()?;
+        at(field.span(), options::check_redacted(&field.value())).map(|()| field.value())
+    };
+    let fields = |input: ParseStream| input.parse_terminated(field, Token![,]);
+    Ok(syn::parse::Parser::parse2(fields, list)?.into_iter().collect())
+}
+
+/// The tokens between square brackets.
+struct List(proc_macro2::TokenStream);
+
+impl Parse for List {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let content;
+        syn::bracketed!(content in input);
+        content.parse().map(Self)
+    }
+}
+
+fn unknown_option(option: &str) -> String {
+    if matches!(option, "enabled" | "policy" | "expose") {
+        return format!("`{option}` is set in sparda.json, not in the attribute");
+    }
+    match suggest::nearest(option, OPTIONS) {
+        Some(nearest) => format!("unknown option `{option}`; did you mean `{nearest}`?"),
+        None => format!("unknown option `{option}`; {}", expected_an_option()),
+    }
+}
+
+fn expected_an_option() -> String {
+    format!("expected one of `{}`", OPTIONS.join("`, `"))
+}
+
+fn at<T>(span: Span, outcome: Result<T, String>) -> syn::Result<T> {
+    outcome.map_err(|message| Error::new(span, message))
+}

@@ -1,0 +1,103 @@
+use super::{Role, Source, ToolOptions, Watchlist};
+use crate::{
+    config::Config,
+    manifest::{Effect, Method},
+};
+
+fn watchlist(role: Role, text: &str) -> Watchlist {
+    let watched = [(role, 1)].into();
+    Watchlist::new(&Config::default(), &[Source { path: "src/a.rs".into(), text, watched }])
+}
+
+fn changes(role: Role, before: &str, after: &str) -> Vec<String> {
+    let saved = Watchlist::parse(&format!("\n{}", watchlist(role, before))).unwrap();
+    saved.changes(&Config::default(), |_| Some(after.to_owned()))
+}
+
+#[test]
+fn parses_every_option() {
+    let text = r#"name = "find", description = "Finds.", read, route = "POST /x/{id}",
+        redact = ["a", "b.c"], pinned, timeout_ms = 1_000,"#;
+    let expected = ToolOptions {
+        name: Some("find".into()),
+        description: Some("Finds.".into()),
+        effect: Some(Effect::Read),
+        route: Some((Method::Post, "/x/{id}".into())),
+        redact: vec!["a".into(), "b.c".into()],
+        pinned: true,
+        timeout_ms: Some(1000),
+    };
+    assert_eq!(syn::parse_str::<ToolOptions>(text).unwrap(), expected);
+}
+
+#[test]
+fn routing_ignores_layout_and_bystanders() {
+    let same = [
+        ("new(|| App::new().service(a))", "new(|| { App::new().service(a,) })"),
+        (
+            "match m { A => r.merge(a), B => return r }",
+            "match m { | A => { r.merge(a) } B => { return r; } }",
+        ),
+        ("match m { A => r.merge(a), B => one() }", "match m { A => r.merge(a), B => two() }"),
+        ("if x { r = r.merge(a); }", "if x { log(); r = r.merge(a); }"),
+        ("r.route(P, get(|| async { 1 }))", "r.route(P, get(|| async { log(); 2 }))"),
+        (
+            "let db = a(); r.merge(b(db))",
+            "let db = c('}', r#\"\"}\"#); /* /* } */ */ r.merge(b(db))",
+        ),
+    ];
+    for (before, after) in same {
+        let [before, after] = [before, after].map(|body| format!("fn f(r: Router) {{ {body} }}"));
+        assert_eq!(changes(Role::Router, &before, &after), [""; 0], "{after}");
+    }
+}
+
+#[test]
+fn routing_sees_whatever_reaches_a_router() {
+    let different = [
+        ("r", "r = admin::wire(r); r"),
+        ("let s = r; s", "let s = r; let s = wire(s); s"),
+        ("let h = get(a); r.route(P, h)", "let h = get(b); r.route(P, h)"),
+        (
+            r#"let v = 1; let p = format!("/{v}"); r.nest(&p, a())"#,
+            r#"let v = 2; let p = format!("/{v}"); r.nest(&p, a())"#,
+        ),
+        (
+            r#"r.nest(match m { A => "/a", B => "/b" }, x)"#,
+            r#"r.nest(match m { A => "/c", B => "/b" }, x)"#,
+        ),
+        ("#[cfg(a)] { r = x(r); } r = y(r);", "#[cfg(a)] { r = x(r); r = y(r); }"),
+    ];
+    for (before, after) in different {
+        let [before, after] = [before, after].map(|body| format!("fn f(r: Router) {{ {body} }}"));
+        let found = changes(Role::Router, &before, &after);
+        assert_eq!(found, ["src/a.rs: the routing in `f` changed"], "{after}");
+    }
+}
+
+#[test]
+fn a_route_attribute_counts_and_its_documentation_does_not() {
+    let before = r#"#[utoipa::path(get, path = "/a", tag = "x")] fn f() {}"#;
+    assert_eq!(changes(Role::Route, before, &before.replace("\"x\"", "\"y\"")), [""; 0]);
+    assert_eq!(changes(Role::Route, before, &before.replace("/a", "/b")).len(), 1);
+    assert_eq!(
+        changes(Role::Route, r#"#[get("/a")] fn f() {}"#, r#"#[put("/a")] fn f() {}"#).len(),
+        1
+    );
+}
+
+#[test]
+fn half_typed_source_never_panics() {
+    let text = r##"#[get("/é")] pub(crate) async fn f<'a>(r: Router) { use a::{b, c as d};
+        let (p, _) = 'é'; match x { | A => { r.route(p, r#"{"#) } B => '\'' } } /** é */
+        impl<T> A for B<T> { fn r#g() {} } #[derive()] struct S(pub(crate) u8); m! { }"##;
+    for (cut, _) in text.char_indices() {
+        for role in [Role::Router, Role::Tool, Role::Route, Role::Item] {
+            let without = format!("{}{}", &text[..cut], &text[text.ceil_char_boundary(cut + 1)..]);
+            for broken in [&text[..cut], &text[cut..], &without] {
+                assert_eq!(changes(role, broken, broken), [""; 0]);
+            }
+        }
+    }
+    watchlist(Role::Router, &format!("fn f() {}r.route(){}", "{".repeat(9999), "}".repeat(9999)));
+}
