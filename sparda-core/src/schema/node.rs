@@ -129,7 +129,7 @@ impl<'a> Node<'a> {
             };
             // Past the limit only first branches are taken, so that some alternative is finished.
             let allowed = MAX_BRANCHES.saturating_sub(tried).max(1);
-            let current = branches.iter().filter(|branch| !node.requires_deprecated(branch));
+            let current = branches.iter().filter(|branch| !node.is_old_spelling(branch));
             let branches: Vec<_> = current.take(allowed).collect();
             tried += branches.len();
             pending.extend(branches.into_iter().rev().map(|branch| node.clone().with([branch])));
@@ -145,10 +145,12 @@ impl<'a> Node<'a> {
         all
     }
 
-    /// Whether the branch only offers an old spelling of a required property.
-    fn requires_deprecated(&self, branch: &'a Value) -> bool {
+    /// Whether the branch only offers an old spelling of a value or of a required property.
+    fn is_old_spelling(&self, branch: &'a Value) -> bool {
         let mut names = branch["required"].as_array().into_iter().flatten();
-        names.any(|name| name.as_str().is_some_and(|name| self.property(name).is_deprecated()))
+        branch["deprecated"] == true
+            || names
+                .any(|name| name.as_str().is_some_and(|name| self.property(name).is_deprecated()))
     }
 
     fn is_deprecated(&self) -> bool {

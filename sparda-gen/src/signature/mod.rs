@@ -1,1 +1,149 @@
-//! What a handler takes and returns.
+//! From a route's handler to a tool's arguments and schemas.
+//!
+//! Only the handler's signature is read. Its body is not, so that editing it changes no tool.
+
+mod arguments;
+mod extractor;
+mod header;
+mod pairs;
+mod reply;
+mod request;
+mod vocabulary;
+mod wrapper;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use sparda_core::manifest::Argument;
+use syn::{FnArg, Pat, ReturnType, ext::IdentExt};
+
+pub(crate) use self::{
+    request::Request,
+    vocabulary::{Extractor, Responder, Vocabulary},
+};
+use crate::{
+    diagnostic::Diagnostic,
+    load::{DefId, Program},
+    resolve::Scope,
+    routes::{Handler, Route},
+    schema::{Gap, Reader, Unknown},
+};
+
+/// What a handler takes and gives.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// Where each property of `input_schema` goes in the request.
+    pub arguments: Vec<Argument>,
+    /// The exact schema of the arguments.
+    pub input_schema: Value,
+    /// The schema of a successful reply's body, where the signature shows it.
+    pub output_schema: Option<Value>,
+    /// Whether some part of the input is not known.
+    pub partial: bool,
+    /// A warning for each thing that is not known. Routes that share a type share its warning.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Why the route cannot be a tool.
+    pub unexposable: Option<&'static str>,
+    /// The reply's fields whose names suggest a secret.
+    pub secrets: Vec<String>,
+    /// The items that all this was derived from, besides the handler. A function's body counts.
+    pub sources: BTreeSet<DefId>,
+    /// The keys of `types` that applied.
+    pub overrides: BTreeSet<String>,
+}
+
+/// One parameter of a handler.
+pub(crate) struct Parameter<'p> {
+    /// Its name, unless it is a pattern.
+    pub(crate) name: Option<String>,
+    /// Its type, which a closure may leave out.
+    pub(crate) ty: Option<&'p syn::Type>,
+}
+
+/// Reads the signature of a route's handler. `types` holds the overrides in `sparda.json`.
+pub fn read(program: &Program, route: &Route<'_>, types: &BTreeMap<String, Value>) -> Signature {
+    let vocabulary = Vocabulary::of(route.framework);
+    let mut request = Request::new(Reader::new(program, types), route, vocabulary);
+    let handler = declaration(program, &route.handler);
+    match &handler {
+        Some((scope, parameters, _)) => (vocabulary.parameters)(&mut request, scope, parameters),
+        None => request.take_anything(),
+    }
+    let (arguments, shape) = request.arguments();
+    let Request { mut reader, unexposable, doubts, .. } = request;
+    let mut input = reader.render(&shape, true);
+    input.unknown.extend(doubts);
+
+    let reply =
+        handler.and_then(|(scope, _, output)| reply::read(&mut reader, vocabulary, &scope, output));
+    let output = reply.map(|shape| reader.render(&shape, false));
+    // A reply that is not known costs an agent little, but one past a limit is worth a word.
+    let too_large = output.iter().flat_map(|it| &it.unknown).filter(|it| it.gap == Gap::TooLarge);
+    let mut reported = BTreeSet::new();
+    let unknown = input.unknown.iter().chain(too_large).filter(|it| reported.insert(&it.name));
+    Signature {
+        arguments,
+        partial: !input.unknown.is_empty(),
+        diagnostics: unknown.map(|unknown| warning(unknown, route)).collect(),
+        input_schema: input.schema,
+        secrets: output.as_ref().map(|it| reply::secrets(&it.schema)).unwrap_or_default(),
+        output_schema: output.map(|it| it.schema),
+        unexposable,
+        sources: reader.sources,
+        overrides: reader.overridden,
+    }
+}
+
+/// A handler's scope, parameters and return type, unless it is opaque.
+fn declaration<'p>(
+    program: &'p Program,
+    handler: &Handler<'p>,
+) -> Option<(Scope, Vec<Parameter<'p>>, &'p ReturnType)> {
+    let parameter = |pattern: &Pat, ty| match pattern {
+        Pat::Ident(it) => Parameter { name: Some(it.ident.unraw().to_string()), ty },
+        _ => Parameter { name: None, ty },
+    };
+    match handler {
+        Handler::Function { def, scope } => {
+            let signature = &program[*def].function()?.sig;
+            let parameters = signature.inputs.iter().filter_map(|input| match input {
+                FnArg::Typed(it) => Some(parameter(&it.pat, Some(&*it.ty))),
+                FnArg::Receiver(_) => None,
+            });
+            Some((scope.clone(), parameters.collect(), &signature.output))
+        }
+        Handler::Closure { closure, scope } => {
+            let parameters = closure.inputs.iter().map(|input| match input {
+                Pat::Type(it) => parameter(&it.pat, Some(&*it.ty)),
+                untyped => parameter(untyped, None),
+            });
+            Some((scope.clone(), parameters.collect(), &closure.output))
+        }
+        Handler::Opaque(_) => None,
+    }
+}
+
+fn warning(unknown: &Unknown, route: &Route<'_>) -> Diagnostic {
+    let (name, key) = (&unknown.name, Value::from(unknown.name.as_str()));
+    let mut help = format!(r#"give its JSON Schema in sparda.json: "types": {{ {key}: {{ … }} }}"#);
+    let cause = match unknown.gap {
+        Gap::NotFound => "no declaration of it was found; a macro may make it",
+        Gap::Foreign => "its form is not known, or depends on its crate's features",
+        Gap::NoImpl => "it has no derive and no `impl` block for this; a macro may add one",
+        Gap::Handwritten => "hand-written code decides its form",
+        Gap::TooLarge => {
+            help = "nest fewer types, or give a type around it a schema under \"types\" in sparda.json".to_owned();
+            "its types nest too deeply, or without end"
+        }
+        Gap::Raw => "the handler decodes this itself",
+        Gap::Extractor => {
+            help.push_str(", for the JSON body that it reads, or `false` if it takes no arguments");
+            "it is not known what this takes from a request"
+        }
+    };
+    Diagnostic::warning(format!("cannot read the schema of `{name}`"))
+        .at(unknown.location.clone().unwrap_or_else(|| route.location.clone()))
+        .label("any value is allowed here")
+        .note(cause)
+        .help(help)
+}

@@ -1,1 +1,69 @@
-//! The extractors and responses of actix-web.
+//! actix-web's extractors and replies, and those of the crates around it.
+
+use sparda_core::manifest::{
+    Method,
+    Pairs::{Brackets, Flat, Repeated},
+};
+
+use crate::{
+    resolve::{Scope, Ty},
+    schema::FormDialect,
+    signature::{Extractor, Parameter, Request, Responder, Vocabulary},
+};
+
+pub(crate) const VOCABULARY: Vocabulary = Vocabulary {
+    parameters,
+    extractors: &[
+        ("actix_web actix_web_lab actix_web_validator paperclip", "Path", Extractor::Path),
+        ("actix_web actix_web_lab actix_web_validator paperclip", "Json", Extractor::Json),
+        ("actix_web actix_web_validator paperclip", "Query", Extractor::Query(Flat)),
+        ("actix_web actix_web_validator paperclip", "Form", Extractor::Form(Flat)),
+        ("actix_web", "Header", Extractor::Header),
+        ("actix_web actix_web_lab", "Bytes Payload", Extractor::Bytes),
+        ("actix_web actix_web_lab", "Either BodyLimit", Extractor::Wrapper),
+        ("actix_web_lab", "Query", Extractor::Query(Repeated)),
+        ("actix_web_lab", "UrlEncodedForm", Extractor::Form(Repeated)),
+        ("actix_web_validator", "QsQuery", Extractor::Query(Brackets)),
+        ("actix_multipart actix_form_data", "Multipart", Extractor::Multipart),
+        ("actix_multipart", "MultipartForm", Extractor::TypedMultipart(&MULTIPART)),
+        (
+            "actix_identity actix_session actix_web_httpauth tracing_actix_web",
+            "*",
+            Extractor::Nothing,
+        ),
+    ],
+    extractor_traits: &[("FromRequest", "from_request", false)],
+    reads_forms_from_query: false,
+    responders: &[
+        ("actix_web paperclip", "Json", Responder::Json),
+        ("actix_web", "Result CustomizeResponder", Responder::Wrapper),
+        ("actix_web", "Html", Responder::Text),
+        ("actix_web", "Either", Responder::Either),
+    ],
+    responder_trait: ("Responder", "respond_to"),
+};
+
+/// actix-multipart.
+const MULTIPART: FormDialect = FormDialect {
+    derives: "MultipartForm",
+    text_traits: "FieldReader",
+    attributes: "multipart",
+    renames: "rename",
+    // A `Json` field must state its media type, which only a file can.
+    files: "TempFile Bytes Json",
+    wrappers: "",
+    by_serde: "Text",
+    lenient: false,
+};
+
+fn parameters(request: &mut Request<'_>, scope: &Scope, parameters: &[Parameter<'_>]) {
+    // actix-web has no extractor for a WebSocket. A GET that streams its payload is the sign.
+    let program = request.reader.program;
+    let is_payload =
+        |ty| matches!(program.ty(scope, ty), Ty::External(it, _) if it.is("actix_web", "Payload"));
+    let is_only_get = request.route.method == Method::Get && !request.route.any_method;
+    if is_only_get && parameters.iter().filter_map(|it| it.ty).any(is_payload) {
+        request.upgrade();
+    }
+    request.extract_all(scope, parameters);
+}

@@ -1,1 +1,91 @@
-//! The extractors and responses of Rocket.
+//! Rocket's parameters, guards and responders.
+//!
+//! The route attribute says where each parameter comes from. Those that it does not name are
+//! request guards, which take no arguments.
+
+use sparda_core::{manifest::Pairs::Dotted, path};
+
+use crate::{
+    resolve::{Scope, Ty},
+    routes::QueryPart,
+    schema::{Field, FormDialect, Mode, Shape},
+    signature::{Extractor, Parameter, Request, Responder, Vocabulary},
+};
+
+pub(crate) const VOCABULARY: Vocabulary = Vocabulary {
+    parameters,
+    extractors: &[
+        ("rocket", "Json", Extractor::Json),
+        ("rocket", "Form", Extractor::AnyForm(&FORM, Dotted)),
+        ("rocket", "Data TempFile MsgPack", Extractor::Bytes),
+        ("rocket", "RawStr", Extractor::Text),
+        ("rocket", "Capped", Extractor::Wrapper),
+        ("std", "Cow", Extractor::Wrapper),
+        // A handler that takes a failure, to word it better, still needs the data.
+        ("std rocket", "Result", Extractor::Wrapper),
+        ("rocket_validation", "Validated", Extractor::Wrapper),
+    ],
+    extractor_traits: &[("FromData", "from_data", true)],
+    reads_forms_from_query: false,
+    responders: &[
+        ("rocket", "Json", Responder::Json),
+        ("rocket serde_json", "Value", Responder::Value),
+        ("rocket", "Created Accepted Custom", Responder::Wrapper),
+        ("rocket", "RawHtml RawText RawXml", Responder::Text),
+        ("rocket either", "Either", Responder::Either),
+    ],
+    responder_trait: ("Responder", "respond_to"),
+};
+
+const FORM: FormDialect = FormDialect {
+    derives: "FromForm FromFormField FromParam",
+    text_traits: "FromFormField FromParam FromSegments",
+    attributes: "field",
+    renames: "name value",
+    files: "TempFile",
+    wrappers: "Capped Contextual Lenient Strict",
+    by_serde: "",
+    lenient: true,
+};
+
+fn parameters(request: &mut Request<'_>, scope: &Scope, parameters: &[Parameter<'_>]) {
+    let route = request.route;
+    let written = |name: &str| parameters.iter().find(|it| it.name.as_deref() == Some(name))?.ty;
+    let read = |request: &mut Request<'_>, name: &str| {
+        let ty = request.reader.resolve(scope, written(name)?);
+        Some((request.reader.read(Mode::Form(&FORM), &ty), ty))
+    };
+    for name in path::params(&route.path) {
+        match read(request, name) {
+            Some((_, Ty::External(path, _))) if path.is("rocket", "Segments") => {}
+            Some((shape, _)) => request.take_path_parameter(name, &shape),
+            None => {}
+        }
+    }
+    for part in &route.declared.query {
+        match part {
+            QueryPart::Literal(pair) => {
+                let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+                let field = Field::new(name, Shape::one_of(&[value.to_owned()]), true);
+                request.take_query_parameter(field, Dotted);
+            }
+            QueryPart::Param(name) => {
+                let Some((shape, ty)) = read(request, name) else { continue };
+                let required = request.reader.is_required_in_form(&FORM, &ty, &shape);
+                request.take_query_parameter(Field::new(name, shape, required), Dotted);
+            }
+            QueryPart::Rest(name) => {
+                let Some((shape, _)) = read(request, name) else { continue };
+                request.take_query(&shape, Dotted, true);
+            }
+        }
+    }
+    if let Some(ty) = route.declared.data.as_deref().and_then(written) {
+        request.extract_written(scope, ty);
+    }
+    let program = request.reader.program;
+    let is_socket = |ty| matches!(program.ty(scope, ty), Ty::External(it, _) if it.is("rocket_ws", "WebSocket"));
+    if parameters.iter().filter_map(|it| it.ty).any(is_socket) {
+        request.upgrade();
+    }
+}

@@ -1,0 +1,117 @@
+//! What can be written as text in a path, a query or a form.
+
+use serde_json::{Value, json};
+use sparda_core::manifest::Pairs;
+
+use crate::schema::{Field, Object, Reader, Shape};
+
+/// How many levels of a shape are looked into, since it may be recursive.
+const MAX_DEPTH: usize = 6;
+
+/// The values of a shape that fit in a path, where null does not.
+pub(super) fn segment(reader: &Reader<'_>, shape: &Shape) -> Option<Shape> {
+    match shape {
+        Shape::With(inner, keywords) => {
+            Some(Shape::With(Box::new(segment(reader, inner)?), keywords.clone()))
+        }
+        _ if reader.is_optional(shape) => value(reader, reader.present(shape), false, 0),
+        _ => value(reader, shape, false, 0),
+    }
+}
+
+/// The pairs that a struct, a map or a list of pairs is decoded from. Fields that the encoding has
+/// no spelling for are left out.
+pub(super) fn object(reader: &Reader<'_>, shape: &Shape, encoding: Pairs) -> Object {
+    let mut object = match reader.plain(shape) {
+        Shape::List(element) => match reader.plain(element) {
+            Shape::Tuple(pair) if pair.len() == 2 => {
+                let entries = Some(Box::new((pair[0].clone(), pair[1].clone())));
+                Object { entries, ..Object::default() }
+            }
+            _ => Object::default(),
+        },
+        _ => merged(reader.forms(shape)),
+    };
+    let encodable = |shape: &Shape| match encoding {
+        Pairs::Flat | Pairs::Repeated => value(reader, shape, encoding == Pairs::Repeated, 0),
+        Pairs::Brackets | Pairs::Dotted => Some(shape.clone()),
+    };
+    let field = |field: Field| Some(Field { shape: encodable(&field.shape)?, ..field });
+    object.fields = object.fields.into_iter().filter_map(field).collect();
+    object.entries = object.entries.and_then(|it| Some(Box::new((it.0, encodable(&it.1)?))));
+    object
+}
+
+/// One object with the fields of all. A field is required if each of them requires it.
+pub(super) fn merged(forms: Vec<Object>) -> Object {
+    let mut all = Object::default();
+    for form in &forms {
+        form.fields.iter().for_each(|field| all.add(field.clone()));
+        all.entries = all.entries.or_else(|| form.entries.clone());
+    }
+    for field in &mut all.fields {
+        let requires =
+            |form: &Object| form.fields.iter().any(|it| it.name == field.name && it.required);
+        field.required = forms.iter().all(requires);
+    }
+    all
+}
+
+/// The scalars among a shape's values, and its lists of scalars if `lists` is set.
+fn value(reader: &Reader<'_>, shape: &Shape, lists: bool, depth: usize) -> Option<Shape> {
+    let inner = |shape, lists| value(reader, shape, lists, depth + 1);
+    let scalars = json!(["string", "number", "boolean"]);
+    let narrowed = match reader.plain(shape) {
+        _ if depth > MAX_DEPTH => return None,
+        Shape::Json(schema) if *schema == json!({}) => Shape::Json(json!({"type": scalars})),
+        Shape::Json(schema) if schema["type"] == "object" => return None,
+        Shape::Json(schema) => return (lists || schema["type"] != "array").then(|| shape.clone()),
+        Shape::Unknown(_) => return Some(shape.clone().with("type", scalars)),
+        Shape::Optional(shape) => inner(shape, lists)?.optional(),
+        Shape::List(element) if lists => Shape::List(Box::new(inner(element, false)?)),
+        Shape::Tuple(elements) if lists => {
+            Shape::Tuple(elements.iter().map(|it| inner(it, false)).collect::<Option<_>>()?)
+        }
+        Shape::Union(branches) => {
+            let branches: Vec<_> = branches.iter().filter_map(|it| inner(it, lists)).collect();
+            (!branches.is_empty()).then(|| Shape::union(branches))?
+        }
+        _ => return None,
+    };
+    Some(
+        reader
+            .keywords(shape)
+            .fold(narrowed, |shape, (keyword, value)| shape.with(keyword, Value::clone(value))),
+    )
+}
+
+/// Whether a form has a file in it, which takes multipart.
+pub(super) fn has_file(reader: &Reader<'_>, object: &Object) -> bool {
+    object.fields.iter().any(|field| {
+        let shape = match reader.present(&field.shape) {
+            Shape::List(element) => reader.present(element),
+            shape => shape,
+        };
+        matches!((shape, Shape::file()), (Shape::Json(schema), Shape::Json(file)) if *schema == file)
+    })
+}
+
+/// A form with the fields of its nested structs raised to the top, as `outer.inner`.
+pub(super) fn raised(reader: &Reader<'_>, mut object: Object) -> Object {
+    for _ in 0..MAX_DEPTH {
+        let raise = |outer: Field| match reader.present(&outer.shape) {
+            Shape::Object(nested) if !nested.fields.is_empty() => {
+                let within = |it: &Field| {
+                    let name = format!("{}.{}", outer.name, it.name);
+                    Field::new(name, it.shape.clone(), it.required && outer.required)
+                };
+                nested.fields.iter().map(within).collect()
+            }
+            _ => vec![outer],
+        };
+        if object.fields.len() < 256 {
+            object.fields = object.fields.into_iter().flat_map(raise).collect();
+        }
+    }
+    object
+}

@@ -1,0 +1,170 @@
+//! The parts of a request that a handler is found to read.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use sparda_core::{
+    manifest::{Body, Effect, Method, Pairs},
+    path,
+};
+
+use super::{Vocabulary, pairs};
+use crate::{
+    routes::{Handler, Route},
+    schema::{Field, Gap, Reader, Shape, Unknown},
+};
+
+/// What a handler reads, gathered one extractor at a time.
+pub(crate) struct Request<'a> {
+    pub(crate) reader: Reader<'a>,
+    pub(crate) route: &'a Route<'a>,
+    pub(super) vocabulary: &'static Vocabulary,
+    pub(super) parts: Parts,
+    pub(super) unexposable: Option<&'static str>,
+    /// What is not known and has no spot in the schema.
+    pub(super) doubts: Vec<Rc<Unknown>>,
+    /// How many more extractors are followed, since they may wrap each other without end.
+    pub(super) fuel: usize,
+}
+
+/// The places that arguments go to.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub(super) path: BTreeMap<String, Shape>,
+    pub(super) query: Vec<(Field, Pairs)>,
+    /// The parameters of the query that have no name of their own.
+    pub(super) query_map: Option<(Shape, Pairs)>,
+    pub(super) headers: Vec<Field>,
+    /// The body, and whether it is required.
+    pub(super) body: Option<(Body, Shape, bool)>,
+    /// Whether to offer a JSON body if none is found, since an extractor could not be read.
+    pub(super) fallback_body: bool,
+    /// How many times something was added.
+    pub(super) additions: usize,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(
+        reader: Reader<'a>,
+        route: &'a Route<'a>,
+        vocabulary: &'static Vocabulary,
+    ) -> Self {
+        let (parts, doubts) = (Parts::default(), Vec::new());
+        Self { reader, route, vocabulary, parts, unexposable: None, doubts, fuel: 128 }
+    }
+
+    /// Takes all of the path's parameters as one value: a scalar, a tuple, a struct or a map.
+    pub(super) fn take_path(&mut self, shape: &Shape) {
+        let names: Vec<_> = path::params(&self.route.path).collect();
+        let shapes: Vec<Option<Shape>> = match self.reader.present(shape) {
+            Shape::Tuple(elements) => elements.iter().cloned().map(Some).collect(),
+            Shape::List(element) => match self.reader.plain(element) {
+                Shape::Tuple(pair) => vec![pair.last().cloned(); names.len()],
+                _ => vec![Some((**element).clone()); names.len()],
+            },
+            plain if matches!(plain, Shape::Object(_)) || names.len() > 1 => {
+                let object = pairs::merged(self.reader.forms(shape));
+                let value = |name: &&str| {
+                    let is_it =
+                        |it: &&Field| it.name == *name || it.aliases.iter().any(|it| it == name);
+                    let field = object.fields.iter().find(is_it).map(|field| &field.shape);
+                    field.or(object.entries.as_ref().map(|entries| &entries.1)).cloned()
+                };
+                names.iter().map(value).collect()
+            }
+            _ => vec![Some(shape.clone())],
+        };
+        for (name, shape) in names.into_iter().zip(shapes) {
+            shape.inspect(|shape| self.take_path_parameter(name, shape));
+        }
+    }
+
+    /// Takes one parameter of the path.
+    pub(crate) fn take_path_parameter(&mut self, name: &str, shape: &Shape) {
+        if let Some(shape) = pairs::segment(&self.reader, shape) {
+            self.parts.path.entry(name.to_owned()).or_insert(shape);
+            self.parts.additions += 1;
+        }
+    }
+
+    /// Takes the whole query as one value: a struct, a map or a list of pairs.
+    pub(crate) fn take_query(&mut self, shape: &Shape, encoding: Pairs, required: bool) {
+        let object = pairs::object(&self.reader, shape, encoding);
+        for field in object.fields {
+            self.add_query_field(Field { required: field.required && required, ..field }, encoding);
+        }
+        if let Some(entries) = object.entries {
+            self.parts.query_map.get_or_insert((Shape::map(entries.0, entries.1), encoding));
+            self.parts.additions += 1;
+        }
+    }
+
+    /// Takes one parameter of the query.
+    pub(crate) fn take_query_parameter(&mut self, field: Field, encoding: Pairs) {
+        self.take_query(&Shape::object(vec![field]), encoding, true);
+    }
+
+    fn add_query_field(&mut self, field: Field, encoding: Pairs) {
+        self.parts.additions += 1;
+        match self.parts.query.iter_mut().find(|(known, _)| known.name == field.name) {
+            Some((known, _)) => known.required |= field.required,
+            None => self.parts.query.push((field, encoding)),
+        }
+    }
+
+    /// Takes the body, unless an earlier extractor has.
+    pub(super) fn take_body(&mut self, encoding: Body, shape: Shape, required: bool) {
+        self.parts.body.get_or_insert((encoding, shape, required));
+        self.parts.additions += 1;
+    }
+
+    /// Takes a query that the handler decodes itself.
+    pub(super) fn take_raw_query(&mut self) {
+        let shape = self.raw("query");
+        self.take_query(&shape, Pairs::Repeated, true);
+    }
+
+    /// Takes a body of which not even the encoding is known. JSON is the likeliest.
+    pub(super) fn take_raw_body(&mut self) {
+        if self.may_have_body() {
+            let shape = self.raw("body");
+            self.take_body(Body::Json, shape, false);
+        }
+    }
+
+    /// Allows whatever a handler that cannot be read may want.
+    pub(super) fn take_anything(&mut self) {
+        self.take_raw_query();
+        self.take_raw_body();
+    }
+
+    pub(super) fn may_have_body(&self) -> bool {
+        self.route.method.effect() == Effect::Write && self.route.method != Method::Delete
+    }
+
+    /// Notes that the route is a WebSocket.
+    pub(crate) fn upgrade(&mut self) {
+        self.unexposable = Some("it upgrades to a WebSocket, and a tool call has one reply");
+    }
+
+    /// The shape of a part that has no type: what `types` gives for `HANDLER::part`, or unknown.
+    pub(super) fn raw(&mut self, part: &str) -> Shape {
+        let key = self.raw_key(part);
+        self.reader.override_named(&key).unwrap_or_else(|| self.reader.unknown(key, Gap::Raw))
+    }
+
+    pub(super) fn raw_key(&self, part: &str) -> String {
+        match &self.route.handler {
+            Handler::Function { def, .. } => {
+                format!("{}::{part}", self.reader.program.def_path(*def))
+            }
+            _ => format!("{} {}::{part}", self.route.method, self.route.path),
+        }
+    }
+
+    /// Notes that the handler may take arguments which are not listed.
+    pub(super) fn doubt(&mut self, name: String) {
+        if let Shape::Unknown(unknown) = self.reader.unknown(name, Gap::Extractor) {
+            self.doubts.push(unknown);
+        }
+    }
+}

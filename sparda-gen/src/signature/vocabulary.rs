@@ -1,0 +1,124 @@
+//! What a framework calls the things that take a request apart and put a reply together.
+
+use sparda_core::manifest::Pairs;
+
+use super::{Parameter, Request};
+use crate::{
+    framework::{Framework, actix, axum, rocket},
+    resolve::{External, Scope},
+    schema::{FormDialect, is_one_of},
+};
+
+/// Rows of some crates, some of their types, and what those are. Names are separated by spaces,
+/// and `*` stands for all the other types of those crates.
+type Table<T> = &'static [(&'static str, &'static str, T)];
+
+/// One framework's words.
+pub(crate) struct Vocabulary {
+    /// Finds what a handler's parameters take from the request.
+    pub(crate) parameters: fn(&mut Request<'_>, &Scope, &[Parameter<'_>]),
+    pub(crate) extractors: Table<Extractor>,
+    /// The traits of an extractor, each with its method and whether it is sure to consume the body.
+    pub(crate) extractor_traits: &'static [(&'static str, &'static str, bool)],
+    /// Whether a form sent with GET is read from the query.
+    pub(crate) reads_forms_from_query: bool,
+    pub(crate) responders: Table<Responder>,
+    /// The trait of a reply, and its method.
+    pub(crate) responder_trait: (&'static str, &'static str),
+}
+
+/// What a type takes from a request. `T` is its first type argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extractor {
+    /// Nothing that a caller supplies as an argument: state, credentials, the connection.
+    Nothing,
+    /// What `T` takes.
+    Wrapper,
+    /// What `T` takes, if the request has it.
+    Optional,
+    /// The path's parameters, as a `T`.
+    Path,
+    /// The query, as a `T`.
+    Query(Pairs),
+    /// The query, as a `T`, if there is one.
+    OptionalQuery(Pairs),
+    /// The query, undecoded.
+    RawQuery,
+    /// The header that `T` names.
+    Header,
+    /// A JSON body, as a `T`.
+    Json,
+    /// A URL-encoded body, as a `T`.
+    Form(Pairs),
+    /// A URL-encoded body, undecoded.
+    RawForm,
+    /// A multipart body, undecoded.
+    Multipart,
+    /// A multipart body, as a `T`.
+    TypedMultipart(&'static FormDialect),
+    /// A body in either encoding of forms, as a `T`.
+    AnyForm(&'static FormDialect, Pairs),
+    /// The body as text.
+    Text,
+    /// The body as bytes.
+    Bytes,
+    /// The whole request, body included.
+    Request,
+    /// The connection, to upgrade it.
+    WebSocket,
+}
+
+/// What a type puts in a reply's body. `T` is its first type argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Responder {
+    /// What `T` does.
+    Wrapper,
+    /// What either of its type arguments does.
+    Either,
+    /// A `T`, as JSON.
+    Json,
+    /// Text.
+    Text,
+    /// Any JSON.
+    Value,
+}
+
+/// The types that mean the same in every framework.
+const EXTRACTORS: Table<Extractor> = &[
+    ("std", "Option Result", Extractor::Optional),
+    ("std", "Box Arc", Extractor::Wrapper),
+    ("std", "String str", Extractor::Text),
+    ("std bytes", "Vec Bytes BytesMut", Extractor::Bytes),
+    ("serde_qs", "QsQuery", Extractor::Query(Pairs::Brackets)),
+    ("serde_qs", "OptionalQsQuery", Extractor::OptionalQuery(Pairs::Brackets)),
+    ("serde_qs", "QsForm", Extractor::Form(Pairs::Brackets)),
+    ("std http", "*", Extractor::Nothing),
+];
+
+const RESPONDERS: Table<Responder> = &[
+    ("std anyhow eyre color_eyre", "Result Option Box", Responder::Wrapper),
+    ("std", "String str", Responder::Text),
+];
+
+impl Vocabulary {
+    pub(super) fn of(framework: Framework) -> &'static Self {
+        match framework {
+            Framework::Axum => &axum::signature::VOCABULARY,
+            Framework::Actix => &actix::signature::VOCABULARY,
+            Framework::Rocket => &rocket::signature::VOCABULARY,
+        }
+    }
+
+    pub(super) fn extractor(&self, path: &External) -> Option<Extractor> {
+        find(self.extractors, path).or_else(|| find(EXTRACTORS, path))
+    }
+
+    pub(super) fn responder(&self, path: &External) -> Option<Responder> {
+        find(self.responders, path).or_else(|| find(RESPONDERS, path))
+    }
+}
+
+fn find<T: Copy>(table: Table<T>, path: &External) -> Option<T> {
+    let mut rows = table.iter().filter(|(crates, ..)| is_one_of(path.krate(), crates));
+    rows.find(|(_, names, _)| *names == "*" || is_one_of(path.name(), names)).map(|row| row.2)
+}
