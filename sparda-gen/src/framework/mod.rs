@@ -4,6 +4,8 @@ pub(crate) mod actix;
 pub(crate) mod axum;
 pub(crate) mod rocket;
 
+use crate::routes::vocabulary::Vocabulary;
+
 /// A web framework whose routes the scanner reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Framework {
@@ -14,3 +16,7 @@ pub enum Framework {
     /// Rocket, with okapi.
     Rocket,
 }
+
+/// How each framework builds routers.
+pub(crate) static VOCABULARIES: [&Vocabulary; 3] =
+    [&axum::routing::VOCABULARY, &actix::routing::VOCABULARY, &rocket::routing::VOCABULARY];

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use syn::{Attribute, ImplItem, Item, TraitItem, UseTree, ext::IdentExt};
 
-use super::{Cfg, DefId, ModuleId, Program, cfg};
+use super::{Cfg, DefId, ModuleId, Program, cfg, macros};
+use crate::resolve::Res;
 
 /// An item, or a member of an `impl` block or trait.
 pub struct Def {
@@ -21,6 +22,8 @@ pub struct Def {
     pub item: Item,
     /// The members of an `impl` block, or those of a trait that have a default.
     pub members: Vec<DefId>,
+    /// The macro that made it and the call of that macro, if it is not written out.
+    pub expanded_from: Option<(DefId, proc_macro2::Span)>,
 }
 
 impl Def {
@@ -78,6 +81,8 @@ pub(crate) struct Items {
     pub(crate) impls: HashMap<String, Vec<DefId>>,
     /// The crates named by `#[macro_use] extern crate`.
     pub(crate) macro_crates: Vec<String>,
+    /// The macro calls in item position, which are expanded only when a name is not found.
+    macro_calls: Vec<(syn::Macro, Vec<Cfg>)>,
 }
 
 pub(crate) struct Binding {
@@ -106,8 +111,34 @@ pub(crate) enum Visibility {
 
 impl Program {
     pub(super) fn collect(&self, module: ModuleId, cfg: Vec<Cfg>, items: Vec<Item>) -> Items {
-        let mut collector = Collector { program: self, module, found: Items::default() };
+        let mut collector =
+            Collector { program: self, module, found: Items::default(), expanded_from: None };
         items.into_iter().for_each(|item| collector.item(item, &cfg));
+        collector.found
+    }
+
+    pub(super) fn collect_expansions(&self, module: ModuleId) -> Items {
+        const TOKENS_PER_CALL: usize = 50_000;
+        let mut collector =
+            Collector { program: self, module, found: Items::default(), expanded_from: None };
+        for call in &self.items(module).macro_calls {
+            let (mut pending, mut fuel) = (vec![call.clone()], TOKENS_PER_CALL);
+            collector.expanded_from = None;
+            while let Some((mac, cfg)) = pending.pop() {
+                let Some(Res::Def(def)) = self.resolve(module, &mac.path, Namespace::Macro) else {
+                    continue;
+                };
+                collector
+                    .expanded_from
+                    .get_or_insert((def, syn::spanned::Spanned::span(&mac.path)));
+                let tokens = self.expand(def, module, mac.tokens, &mut fuel);
+                let file = tokens.and_then(|tokens| syn::parse2::<syn::File>(tokens).ok());
+                file.into_iter()
+                    .flat_map(|file| file.items)
+                    .for_each(|item| collector.item(item, &cfg));
+                pending.append(&mut collector.found.macro_calls);
+            }
+        }
         collector.found
     }
 }
@@ -116,6 +147,7 @@ struct Collector<'p> {
     program: &'p Program,
     module: ModuleId,
     found: Items,
+    expanded_from: Option<(DefId, proc_macro2::Span)>,
 }
 
 impl Collector<'_> {
@@ -140,6 +172,12 @@ impl Collector<'_> {
                 if let Some(child) = self.program.add_submodule(self.module, item, cfg.clone()) {
                     self.found.children.push(child);
                     self.bind(&name, Target::Module(child), visibility, &cfg);
+                }
+            }
+            Item::Macro(syn::ItemMacro { ident: None, mac, .. }) => {
+                match macros::wrapped_items(&mac) {
+                    Some(items) => items.into_iter().for_each(|item| self.item(item, &cfg)),
+                    None => self.found.macro_calls.push((mac, cfg)),
                 }
             }
             Item::Impl(mut item) => {
@@ -173,15 +211,25 @@ impl Collector<'_> {
 
     fn define(&mut self, name: String, item: Item, cfg: Vec<Cfg>, members: Vec<Item>) -> DefId {
         let (module, id) = (self.module, DefId(self.program.defs.len()));
+        let expanded_from = self.expanded_from;
         let members = members.into_iter().filter_map(|item| {
             let name = declaration(&item)?.0.unraw().to_string();
             let cfg = self.conditions(attributes(&item), &cfg)?;
-            Some(Def { name, module, owner: Some(id), cfg, item, members: Vec::new() })
+            Some(Def {
+                name,
+                module,
+                owner: Some(id),
+                cfg,
+                item,
+                members: Vec::new(),
+                expanded_from,
+            })
         });
         let members: Vec<_> = members.collect();
         let ids = (1..=members.len()).map(|offset| DefId(id.0 + offset)).collect();
-        for def in
-            [Def { name, module, owner: None, cfg, item, members: ids }].into_iter().chain(members)
+        for def in [Def { name, module, owner: None, cfg, item, members: ids, expanded_from }]
+            .into_iter()
+            .chain(members)
         {
             self.found.defs.push(DefId(self.program.defs.len()));
             self.program.defs.push(Box::new(def));

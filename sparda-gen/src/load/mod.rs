@@ -8,6 +8,7 @@ mod cargo;
 pub mod cfg;
 mod fixture;
 mod items;
+mod macros;
 mod modules;
 mod source;
 mod workspace;
@@ -23,6 +24,7 @@ use std::{
 use elsa::FrozenVec;
 
 pub(crate) use self::items::{Binding, Import, Items, Target as BindingTarget, Visibility};
+pub(crate) use self::macros::cfg_if;
 pub use self::{
     cargo::CargoOptions,
     cfg::Cfg,
@@ -54,6 +56,8 @@ pub struct Program {
     crates: FrozenVec<Box<Crate>>,
     modules: FrozenVec<Box<Module>>,
     defs: FrozenVec<Box<Def>>,
+    /// Syntax that was parsed out of macros and attributes.
+    exprs: FrozenVec<Box<syn::Expr>>,
     /// The files parsed so far, by the name that proc-macro2 gives their spans.
     parsed: RefCell<HashMap<String, Rc<SourceFile>>>,
     /// The scopes of blocks that hold items, by the block's address.
@@ -105,6 +109,7 @@ impl Program {
             crates: FrozenVec::new(),
             modules: FrozenVec::new(),
             defs: FrozenVec::new(),
+            exprs: FrozenVec::new(),
             parsed: RefCell::default(),
             blocks: RefCell::default(),
             opened: RefCell::default(),
@@ -163,6 +168,11 @@ impl Program {
         let paths: BTreeSet<_> =
             self.parsed.borrow().values().map(|file| file.path.clone()).collect();
         paths.into_iter().collect()
+    }
+
+    /// Makes an expression live as long as the rest of the syntax.
+    pub(crate) fn keep_expr(&self, expr: syn::Expr) -> &syn::Expr {
+        self.exprs.push_get(Box::new(expr))
     }
 
     /// The library of a dependency that is a member of the workspace.

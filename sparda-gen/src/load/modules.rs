@@ -1,7 +1,7 @@
 //! The module tree, followed from each crate's root as rustc follows it.
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     path::{Component, Path, PathBuf},
     rc::Rc,
 };
@@ -21,6 +21,8 @@ pub struct Module {
     pub parent: Option<ModuleId>,
     /// What must hold for it, and for the modules around it, to be compiled.
     pub cfg: Vec<Cfg>,
+    /// The attributes on its declaration.
+    pub attributes: Vec<syn::Attribute>,
     /// The file that holds its items.
     pub file: PathBuf,
     /// Whether it is written within its parent's file.
@@ -31,6 +33,8 @@ pub struct Module {
     /// The items of an inline module, until they are collected.
     pending: RefCell<Vec<syn::Item>>,
     items: OnceCell<Items>,
+    /// The items that its macro calls expand to, and whether that work has begun.
+    expanded: (OnceCell<Items>, Cell<bool>),
 }
 
 impl Module {
@@ -45,12 +49,14 @@ impl Module {
             krate,
             parent: None,
             cfg: Vec::new(),
+            attributes: Vec::new(),
             folder: file.parent().map(Path::to_owned).unwrap_or_default(),
             file,
             inline: false,
             source: OnceCell::new(),
             pending: RefCell::default(),
             items: OnceCell::new(),
+            expanded: Default::default(),
         }
     }
 }
@@ -160,6 +166,20 @@ impl Program {
         })
     }
 
+    /// The items of a module, and then those that the workspace's own macros add to it.
+    pub(crate) fn all_items(&self, module: ModuleId) -> impl Iterator<Item = &Items> {
+        // Finding a macro looks names up in this very module.
+        let expanded = move || {
+            let (items, begun) = &self[module].expanded;
+            if begun.replace(true) {
+                items.get()
+            } else {
+                Some(items.get_or_init(|| self.collect_expansions(module)))
+            }
+        };
+        std::iter::once(self.items(module)).chain(std::iter::once_with(expanded).flatten())
+    }
+
     pub(super) fn add_root_module(&self, krate: CrateId, file: &Path) -> ModuleId {
         self.add_module(Module::in_file(krate, file.to_owned()))
     }
@@ -204,7 +224,13 @@ impl Program {
                 Some(file) => Module { folder, ..Module::in_file(outer.krate, file.clone()) },
             }
         };
-        Some(self.add_module(Module { name: Some(name), parent: Some(parent), cfg, ..module }))
+        Some(self.add_module(Module {
+            name: Some(name),
+            parent: Some(parent),
+            cfg,
+            attributes: item.attrs,
+            ..module
+        }))
     }
 
     fn inline_module(&self, parent: ModuleId, items: Vec<syn::Item>) -> Module {

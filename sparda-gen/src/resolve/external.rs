@@ -106,6 +106,19 @@ impl External {
         self.path.rsplit("::").next().unwrap_or_default()
     }
 
+    /// The type that it is a member of, judged by the capital letter.
+    pub fn owner(&self) -> Option<&str> {
+        self.path.rsplit("::").nth(1).filter(|word| word.starts_with(char::is_uppercase))
+    }
+
+    /// The path without its last word.
+    pub fn parent(&self) -> Self {
+        Self {
+            path: self.path.rsplit_once("::").map_or(&*self.path, |(parent, _)| parent).into(),
+            ..*self
+        }
+    }
+
     /// The whole path.
     pub fn path(&self) -> &str {
         &self.path
@@ -181,7 +194,8 @@ impl Program {
         name: &str,
         namespace: Namespace,
     ) -> Option<Res> {
-        modules.iter().map(|module| module.join(name)).find_map(|path| {
+        let modules = modules.iter().filter(|_| namespace != Namespace::Macro);
+        modules.map(|module| module.join(name)).find_map(|path| {
             match self.open(&path, namespace)? {
                 further @ Res::External(_) => Some(further),
                 _ => Some(Res::External(path)),

@@ -17,9 +17,10 @@ impl Program {
         self.resolved.impls.borrow_mut().insert(def, Rc::new([]));
         let module = self[def].module;
         let mut blocks = self.impls_naming(self[module].krate, &self[def].name);
-        if self[module].is_block() {
-            blocks.extend(self.items(module).impls.get(&self[def].name).into_iter().flatten());
-        }
+        // The text does not show the blocks that macros make, nor does it lead into functions.
+        let nearby =
+            self.all_items(module).filter_map(|items| items.impls.get(&self[def].name)).flatten();
+        blocks.extend(nearby.filter(|block| !blocks.contains(block)).collect::<Vec<_>>());
         blocks.retain(|&block| {
             matches!(self.scope_of(block, &[]).self_ty, Some(Ty::Def(it, _)) if it == def)
                 || self.implemented_trait(block) == Some(Res::Def(def))
@@ -50,10 +51,15 @@ impl Program {
     /// The function, constant or type `ty::name`, and the scope inside its `impl` block. A
     /// function's own parameters are added with [`Program::bind`].
     pub fn associated(&self, ty: &Ty, name: &str) -> Option<(DefId, Scope)> {
-        let Ty::Def(def, _) = ty else { return None };
+        self.all_associated(ty, name).into_iter().next()
+    }
+
+    /// Every `ty::name`, those outside traits first. `cfg` may choose between several.
+    pub(crate) fn all_associated(&self, ty: &Ty, name: &str) -> Vec<(DefId, Scope)> {
+        let Ty::Def(def, _) = ty else { return Vec::new() };
         let mut blocks = self.impls(*def).to_vec();
         blocks.sort_by_key(|&block| self.trait_path(block).is_some());
-        blocks.into_iter().find_map(|block| self.provided(block, ty, name))
+        blocks.into_iter().flat_map(|block| self.provided(block, ty, name)).collect()
     }
 
     /// The member of an `impl` block or trait that has this name.
@@ -74,14 +80,21 @@ impl Program {
     }
 
     /// What an `impl` block gives `ty` under a name: its own member, or its trait's default.
-    pub(crate) fn provided(&self, block: DefId, ty: &Ty, name: &str) -> Option<(DefId, Scope)> {
-        if let Some(member) = self.member(block, name) {
-            return Some((member, self.impl_scope(block, ty)?));
+    fn provided(&self, block: DefId, ty: &Ty, name: &str) -> Vec<(DefId, Scope)> {
+        let own = self[block].members.iter().filter(|&&member| self[member].name == name);
+        let mut found: Vec<_> =
+            own.filter_map(|&member| Some((member, self.impl_scope(block, ty)?))).collect();
+        if found.is_empty()
+            && let Some(Res::Def(declared)) = self.implemented_trait(block)
+            && let Some(member) = self.member(declared, name)
+            && self.impl_scope(block, ty).is_some()
+        {
+            found.push((
+                member,
+                Scope { self_ty: Some(ty.clone()), ..self.scope_of(declared, &[]) },
+            ));
         }
-        let Res::Def(declared) = self.implemented_trait(block)? else { return None };
-        let member = self.member(declared, name)?;
-        self.impl_scope(block, ty)?;
-        Some((member, Scope { self_ty: Some(ty.clone()), ..self.scope_of(declared, &[]) }))
+        found
     }
 
     /// The `impl` blocks of a crate whose type or trait is written with this last word.

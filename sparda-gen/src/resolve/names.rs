@@ -159,7 +159,11 @@ impl Program {
             Visibility::Within(scope) => self.ancestors(viewer).any(|it| it == scope),
         };
         let mut own = Vec::new();
-        for binding in items.names.get(&query.name).into_iter().flatten().filter(is_visible) {
+        // Macros are not looked for in expansions, which cannot be had without them.
+        let layers = if query.namespace == Namespace::Macro { 1 } else { 2 };
+        let bindings =
+            self.all_items(module).take(layers).find_map(|items| items.names.get(&query.name));
+        for binding in bindings.into_iter().flatten().filter(is_visible) {
             extend(&mut own, self.follow(module, binding, query.namespace), &binding.cfg);
         }
         if !own.is_empty() {

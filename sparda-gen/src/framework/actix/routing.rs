@@ -1,1 +1,126 @@
-//! How actix-web builds routers.
+//! How actix-web builds apps, with the OpenAPI crates that mirror its names.
+
+use syn::Expr;
+
+use crate::{
+    framework::Framework,
+    load::{DefId, Package, Program},
+    resolve::External,
+    routes::vocabulary::{
+        Attribute, Builder, Declaration, MacroOp, Op, Shape, Vocabulary, verb, word,
+    },
+};
+
+pub(crate) static VOCABULARY: Vocabulary = Vocabulary {
+    framework: Framework::Actix,
+    crates: &["actix_web", "utoipa_actix_web", "paperclip", "paperclip_actix", "apistos"],
+    markers: &["App", "HttpServer", "ServiceConfig", "service", "route", "configure"],
+    builder,
+    main: &SCOPE,
+    function,
+    macros: |name| (name == "services").then_some(MacroOp::Handlers),
+    declarations,
+    spell,
+};
+
+static SCOPE: Builder = Builder { vocabulary: &VOCABULARY, method, join, shape: Shape::Router };
+static CONFIG: Builder = Builder { vocabulary: &VOCABULARY, method, join, shape: Shape::InPlace };
+static RESOURCE: Builder =
+    Builder { vocabulary: &VOCABULARY, method, join, shape: Shape::Handlers };
+
+fn builder(name: &str) -> Option<&'static Builder> {
+    Some(match name {
+        "App" | "Scope" | "UtoipaApp" => &SCOPE,
+        "ServiceConfig" => &CONFIG,
+        "Resource" | "Route" => &RESOURCE,
+        _ => return None,
+    })
+}
+
+fn function(path: &External) -> Option<(&'static Builder, Op)> {
+    if !VOCABULARY.crates.contains(&path.krate()) {
+        return None;
+    }
+    Some(match (path.owner(), path.name()) {
+        (Some("App"), "new") => (&SCOPE, Op::Keep),
+        (Some("HttpServer"), "new") => (&SCOPE, Op::Listen(0)),
+        (Some("Scope"), "new") | (None, "scope" | "tagged_scope") => (&SCOPE, Op::Scope),
+        (Some("Resource"), "new") | (None, "resource" | "tagged_resource") => {
+            (&RESOURCE, Op::Resource)
+        }
+        (Some("Route"), "new") | (None, "route") => (&RESOURCE, Op::Keep),
+        (Some("Redirect"), "new") | (None, "redirect") => (&SCOPE, Op::Redirect),
+        (None, "method") => (&RESOURCE, Op::Guard),
+        (None, "to") => (&RESOURCE, Op::Handle(None)),
+        (None, name) => (&RESOURCE, Op::Only(verb(name)?)),
+        _ => return None,
+    })
+}
+
+fn method(name: &str, arguments: usize) -> Option<Op> {
+    Some(match (name, arguments) {
+        ("route", 2) => Op::Route,
+        ("route" | "service", 1) => Op::Merge,
+        ("configure", _) => Op::Configure("ServiceConfig"),
+        ("to", _) => Op::Handle(None),
+        ("guard" | "method", _) => Op::Guard,
+        ("wrap" | "wrap_fn", _) => Op::Layer,
+        ("split_for_parts", _) => Op::Split,
+        (
+            "app_data" | "data" | "data_factory" | "default_service" | "external_resource" | "name",
+            _,
+        ) => Op::Keep,
+        (_, 1) => Op::Handle(Some(verb(name)?)),
+        _ => return None,
+    })
+}
+
+/// Reads `#[get("..")]` and `#[route("..", method = "GET")]`, under any `#[scope("..")]` module.
+fn declarations(program: &Program, def: DefId) -> Vec<Declaration> {
+    let attributes = &program[program[def].module].attributes;
+    let mut scopes = attributes
+        .iter()
+        .filter(|it| it.path().segments.last().is_some_and(|it| it.ident == "scope"));
+    let scope = scopes.find_map(|it| it.parse_args::<Expr>().ok());
+    let declarations = Attribute::all(program, def).into_iter().filter_map(|attribute| {
+        let methods = match attribute.name.as_str() {
+            "route" => {
+                attribute.values(Some("method")).filter_map(|it| word(it)?.parse().ok()).collect()
+            }
+            name => vec![verb(name)?],
+        };
+        let path = attribute.values(None).next().filter(|_| !Vec::is_empty(&methods))?;
+        let path =
+            scope.as_ref().map_or_else(|| path.clone(), |scope| syn::parse_quote!(#scope + #path));
+        Some(Declaration { methods, path, declared: Default::default(), span: attribute.span })
+    });
+    declarations.collect()
+}
+
+/// actix-web gives a path its missing first slash, and otherwise just concatenates.
+fn join(prefix: &str, path: &str) -> String {
+    let slash = |it: &str| if it.is_empty() || it.starts_with('/') { "" } else { "/" };
+    format!("{}{prefix}{}{path}", slash(prefix), slash(path))
+}
+
+/// Drops the pattern from `{name:pattern}`. One that can match slashes makes a wildcard, as does
+/// `{name}*`.
+fn spell(path: &str, _package: &Package) -> String {
+    let mut spelled = String::new();
+    let mut rest = path;
+    while let Some((before, inside)) = rest.split_once('{') {
+        let mut depth = 1;
+        let closes = |c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            depth == 0
+        };
+        let Some((parameter, after)) = inside.split_once(closes) else { break };
+        let (name, pattern) = parameter.split_once(':').unwrap_or((parameter, ""));
+        let is_tail = after == "*";
+        let unescaped = pattern.replace("\\.", "");
+        let spans_segments = is_tail || [".*", ".+"].iter().any(|it| unescaped.contains(it));
+        spelled.extend([before, "{", if spans_segments { "*" } else { "" }, name.trim(), "}"]);
+        rest = if is_tail { "" } else { after };
+    }
+    spelled + rest
+}

@@ -1,1 +1,186 @@
-//! How axum builds routers.
+//! How axum builds routers, with axum-extra, utoipa-axum, aide and loco.
+
+use syn::Expr;
+
+use crate::{
+    framework::Framework,
+    load::{DefId, Package, Program},
+    resolve::External,
+    routes::vocabulary::{
+        Attribute, Builder, Declaration, MacroOp, Op, Shape, Vocabulary, join_segments, verb, word,
+    },
+};
+
+pub(crate) static VOCABULARY: Vocabulary = Vocabulary {
+    framework: Framework::Axum,
+    crates: &["axum", "axum_extra", "aide", "utoipa_axum", "loco_rs", "shuttle_axum"],
+    markers: &[
+        "Router",
+        "ApiRouter",
+        "OpenApiRouter",
+        "AppRoutes",
+        "route",
+        "nest",
+        "serve",
+        "into_make_service",
+        "into_make_service_with_connect_info",
+    ],
+    builder,
+    main: &ROUTER,
+    function,
+    macros: |name| (name == "routes").then_some(MacroOp::Handlers),
+    declarations,
+    spell,
+};
+
+static ROUTER: Builder =
+    Builder { vocabulary: &VOCABULARY, method: router_method, join, shape: Shape::Router };
+static METHODS: Builder =
+    Builder { vocabulary: &VOCABULARY, method: methods_method, join, shape: Shape::Handlers };
+static LOCO_ROUTES: Builder = Builder {
+    vocabulary: &VOCABULARY,
+    method: loco_routes_method,
+    join: join_segments,
+    shape: Shape::Router,
+};
+static LOCO_APP: Builder = Builder {
+    vocabulary: &VOCABULARY,
+    method: loco_app_method,
+    join: join_segments,
+    shape: Shape::Router,
+};
+
+fn builder(name: &str) -> Option<&'static Builder> {
+    Some(match name {
+        "Router" | "ApiRouter" | "OpenApiRouter" => &ROUTER,
+        "MethodRouter" | "ApiMethodRouter" => &METHODS,
+        "Routes" => &LOCO_ROUTES,
+        "AppRoutes" => &LOCO_APP,
+        _ => return None,
+    })
+}
+
+fn function(path: &External) -> Option<(&'static Builder, Op)> {
+    if path.path() == "sparda::axum::mount" {
+        return Some((&ROUTER, Op::Mount));
+    }
+    if !VOCABULARY.crates.contains(&path.krate()) {
+        return None;
+    }
+    match (path.owner().and_then(builder), path.name()) {
+        (Some(builder), "new" | "default" | "empty" | "with_openapi") => Some((builder, Op::Keep)),
+        (Some(builder), "with_default_routes") => Some((builder, Op::Builtin)),
+        (Some(builder), "at") => Some((builder, Op::Scope)),
+        (None, "serve") => Some((&ROUTER, Op::Listen(1))),
+        (None, name) if path.path().contains("::routing::") => {
+            Some((&METHODS, methods_method(name, 1)?))
+        }
+        _ => None,
+    }
+}
+
+fn router_method(name: &str, _arguments: usize) -> Option<Op> {
+    Some(match name {
+        "route"
+        | "route_with_tsr"
+        | "api_route"
+        | "api_route_with"
+        | "api_route_with_tsr"
+        | "api_route_with_tsr_and"
+        | "route_service"
+        | "route_service_with_tsr" => Op::Route,
+        "nest" => Op::Nest,
+        "nest_service" | "nest_api_service" => Op::NestService,
+        "merge" | "routes" => Op::Merge,
+        "fallback_service" => Op::Fallback,
+        "layer" | "route_layer" => Op::Layer,
+        "split_for_parts" => Op::Split,
+        "into_make_service" | "into_make_service_with_connect_info" => Op::Listen(0),
+        "with_state"
+        | "fallback"
+        | "method_not_allowed_fallback"
+        | "finish_api"
+        | "finish_api_with"
+        | "with_path_items" => Op::Keep,
+        _ => Op::Typed(verb(name.strip_prefix("typed_")?)?),
+    })
+}
+
+fn methods_method(name: &str, _arguments: usize) -> Option<Op> {
+    Some(match name.trim_end_matches("_with").trim_end_matches("_service") {
+        "any" => Op::Handle(None),
+        "on" => Op::On,
+        "merge" => Op::Merge,
+        "layer" | "route_layer" | "with_state" | "fallback" | "handle_error" => Op::Keep,
+        name => Op::Handle(Some(verb(name)?)),
+    })
+}
+
+fn loco_routes_method(name: &str, _arguments: usize) -> Option<Op> {
+    Some(match name {
+        "prefix" => Op::Scope,
+        "add" => Op::Route,
+        "nest" => Op::Nest,
+        "merge" | "merge_all" => Op::Merge,
+        "layer" => Op::Layer,
+        _ => return None,
+    })
+}
+
+fn loco_app_method(name: &str, _arguments: usize) -> Option<Op> {
+    Some(match name {
+        "prefix" => Op::Prefix(false),
+        "nest_prefix" => Op::Prefix(true),
+        "add_route" | "add_routes" => Op::Merge,
+        "nest_route" | "nest_routes" => Op::Nest,
+        _ => return None,
+    })
+}
+
+/// Reads `#[utoipa::path(get, path = "..")]` on a handler and `#[typed_path("..")]` on a type.
+fn declarations(program: &Program, def: DefId) -> Vec<Declaration> {
+    let declarations = Attribute::all(program, def).into_iter().filter_map(|attribute| {
+        let path = match attribute.name.as_str() {
+            "path" => attribute.values(Some("path")).next()?,
+            "typed_path" => attribute.values(None).next()?,
+            _ => return None,
+        };
+        let named = attribute.values(None).flat_map(|value| match value {
+            Expr::Call(list) if word(&list.func).is_some_and(|it| it == "method") => {
+                list.args.iter().collect()
+            }
+            single => vec![single],
+        });
+        let methods = named.filter_map(|it| verb(&word(it)?)).collect();
+        let path = match attribute.values(Some("context_path")).next() {
+            Some(context) => syn::parse_quote!(#context + #path),
+            None => path.clone(),
+        };
+        Some(Declaration { methods, path, declared: Default::default(), span: attribute.span })
+    });
+    declarations.collect()
+}
+
+fn join(prefix: &str, path: &str) -> String {
+    match path {
+        "" | "/" if !prefix.is_empty() => prefix.to_owned(),
+        _ if path.is_empty() => String::new(),
+        _ => format!("{}/{}", prefix.trim_end_matches('/'), path.trim_start_matches('/')),
+    }
+}
+
+/// Before 0.8, a segment's parameter is `:name` or `*name`.
+fn spell(path: &str, package: &Package) -> String {
+    let axum = package.dependencies.iter().find(|it| it.package == "axum");
+    if axum.and_then(|it| it.version()).is_some_and(|version| version >= (0, 8)) {
+        return path.to_owned();
+    }
+    let segments = path.split('/').map(|segment| match segment.split_once([':', '*']) {
+        Some((before, name)) if !segment.contains('{') && !name.is_empty() => {
+            let star = if segment[before.len()..].starts_with('*') { "*" } else { "" };
+            format!("{before}{{{star}{name}}}")
+        }
+        _ => segment.to_owned(),
+    });
+    segments.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,303 @@
+//! Expressions.
+
+use std::rc::Rc;
+
+use proc_macro2::Span;
+use syn::{Attribute, BinOp, Expr, Lit, Member, ext::IdentExt, visit::Visit};
+
+use super::{Call, Evaluator, Guard, Place, Value, Weight, flow::Exit, lazy::Work, value::Closure};
+use crate::{
+    resolve::{Res, Ty},
+    routes::{Role, interest::Words},
+};
+
+impl<'p> Evaluator<'p> {
+    pub(super) fn expr(&mut self, expr: &'p Expr) -> Value<'p> {
+        self.deeper(|this| this.step(expr))
+    }
+
+    fn step(&mut self, expr: &'p Expr) -> Value<'p> {
+        match expr {
+            Expr::Lit(it) => self.lit(&it.lit),
+            Expr::Path(it) => self.path(it),
+            Expr::Call(it) => self.call(it),
+            Expr::MethodCall(it) => self.method_chain(it, false),
+            Expr::Macro(it) => self.macro_call(&it.mac),
+            Expr::Closure(syntax) => {
+                let active = self.touches_routes(|words| words.visit_expr(&syntax.body));
+                Value::Closure(Rc::new(Closure { syntax, frame: self.frame.clone(), active }))
+            }
+            Expr::Reference(it) if it.mutability.is_some() => self.operand(&it.expr),
+            Expr::Reference(syn::ExprReference { expr, .. })
+            | Expr::Await(syn::ExprAwait { base: expr, .. })
+            | Expr::Cast(syn::ExprCast { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Try(syn::ExprTry { expr, .. }) => self.expr(expr),
+            Expr::Unary(it) => match (&it.op, self.expr(&it.expr)) {
+                (syn::UnOp::Deref(_), value) => value,
+                (syn::UnOp::Not(_), Value::Bool(holds)) => Value::Bool(!holds),
+                _ => Value::default(),
+            },
+            Expr::Binary(it) => self.binary(it),
+            Expr::Assign(it) => self.assign(it),
+            Expr::Field(it) => {
+                let outer = self.expr(&it.base);
+                self.field(outer, member_name(&it.member))
+            }
+            Expr::Index(it) => self.index(it),
+            Expr::Tuple(it) => Value::tuple(self.arguments(&it.elems).0),
+            Expr::Array(it) => Value::list(self.elements(&it.elems)),
+            Expr::Struct(it) => self.structure(it),
+            Expr::Block(it) if it.label.is_some() => {
+                self.iteration(&Guard::default(), |this| this.block(&it.block))
+            }
+            Expr::Block(syn::ExprBlock { block, .. })
+            | Expr::Const(syn::ExprConst { block, .. })
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => self.block(block),
+            Expr::Async(it) => self.region(Exit::Function, |this| this.block(&it.block)),
+            Expr::If(it) => self.conditional(it),
+            Expr::Match(it) => {
+                let value = self.expr(&it.expr);
+                self.arms(&it.expr, &value, &it.arms)
+            }
+            Expr::ForLoop(it) => self.for_loop(it),
+            Expr::Loop(it) => self.iteration(&Guard::default(), |this| this.block(&it.body)),
+            Expr::While(it) => self.iteration(&Guard::runtime(&it.cond), |this| {
+                this.test(&it.cond);
+                this.block(&it.body)
+            }),
+            Expr::Return(it) => self.jump(Exit::Function, it.expr.as_deref()),
+            Expr::Break(it) => self.jump(Exit::Loop, it.expr.as_deref()),
+            Expr::Continue(_) => self.jump(Exit::Loop, None),
+            _ => Value::default(),
+        }
+    }
+
+    pub(super) fn lit(&self, lit: &Lit) -> Value<'p> {
+        match lit {
+            Lit::Str(it) => self.literal(&it.value()),
+            Lit::Char(it) => self.literal(&it.value().to_string()),
+            Lit::Int(it) => self.literal(it.base10_digits()),
+            Lit::Bool(it) => Value::Bool(it.value),
+            _ => Value::default(),
+        }
+    }
+
+    /// The place that an expression names, if it can be written to, or else its value.
+    pub(super) fn operand(&mut self, expr: &'p Expr) -> Value<'p> {
+        self.place(expr).map_or_else(|| self.expr(expr), Value::Place)
+    }
+
+    fn place(&mut self, expr: &Expr) -> Option<Place> {
+        let place = match expr {
+            Expr::Path(it) => {
+                let variable = self.variable(&it.path)?;
+                let place = Place { slot: variable.slot, fields: Vec::new() };
+                // A `let` without a value is assigned later.
+                let is_writable = variable.mutable
+                    || matches!(self.slot(place.slot), Value::Place(_) | Value::Failed);
+                is_writable.then_some(place)?
+            }
+            Expr::Field(it) => {
+                let mut place = self.place(&it.base)?;
+                place.fields.push(member_name(&it.member));
+                return Some(place);
+            }
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. }) => {
+                return self.place(expr);
+            }
+            _ => return None,
+        };
+        Some(if let Value::Place(target) = self.slot(place.slot) { target.clone() } else { place })
+    }
+
+    /// Evaluates arguments. Two that `cfg` chooses between count as one.
+    pub(super) fn arguments(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'p Expr>,
+    ) -> (Vec<Value<'p>>, Vec<&'p Expr>) {
+        let (mut values, mut syntax) = (Vec::new(), Vec::new());
+        let mut previous = Guard::default();
+        for expr in exprs {
+            let Some(guard) = self.cfg(attributes(expr)) else { continue };
+            let value = self.expr(expr);
+            match values.pop_if(|_| previous.and(&guard).is_impossible()) {
+                Some(other) => values.push(self.join(&previous, other, value)),
+                None => {
+                    values.push(value);
+                    syntax.push(expr);
+                }
+            }
+            previous = guard;
+        }
+        (values, syntax)
+    }
+
+    pub(super) fn elements(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'p Expr>,
+    ) -> Vec<(Guard, Value<'p>)> {
+        exprs
+            .into_iter()
+            .filter_map(|expr| Some((self.cfg(attributes(expr))?, self.expr(expr))))
+            .collect()
+    }
+
+    /// A call at the current place.
+    pub(super) fn call_at(
+        &self,
+        name: &str,
+        span: Span,
+        (arguments, syntax): (Vec<Value<'p>>, Vec<&'p Expr>),
+    ) -> Call<'p> {
+        let (def, scope) = (self.frame.def, self.frame.scope.clone());
+        Call { name: name.into(), span, def, scope, turbofish: None, arguments, syntax }
+    }
+
+    /// Whether some syntax names a function or variable that has to do with routes.
+    pub(super) fn touches_routes(&mut self, visit: impl FnOnce(&mut Words)) -> bool {
+        Words::of(visit).iter().any(|word| match self.frame.variables.get(word) {
+            Some(variable) => self.weight(&self.slot(variable.slot).clone()) > Weight::Plain,
+            None => self.interest.has_word(word),
+        })
+    }
+
+    fn jump(&mut self, exit: Exit, value: Option<&'p Expr>) -> Value<'p> {
+        let value = value.map(|it| self.expr(it)).unwrap_or_default();
+        self.leave(exit, value)
+    }
+
+    fn assign(&mut self, it: &'p syn::ExprAssign) -> Value<'p> {
+        let mut value = self.expr(&it.right);
+        if let Expr::Path(path) = &*it.left
+            && let Some(name) = path.path.get_ident()
+        {
+            value = self.held(value, self.frame.def, &name.to_string());
+        }
+        let targets: Vec<_> = match &*it.left {
+            Expr::Tuple(tuple) => {
+                let parts = tuple.elems.iter().enumerate();
+                parts
+                    .map(|(index, target)| {
+                        (target, self.field(value.clone(), index.to_string().into()))
+                    })
+                    .collect()
+            }
+            target => vec![(target, value)],
+        };
+        for (target, value) in targets {
+            if let Some(place) = self.place(target) {
+                if let Some(field) = place.fields.last().filter(|_| value.weight() > Weight::Plain)
+                {
+                    self.depend(self.frame.def, Role::Routing, Some(field));
+                }
+                self.write(&place, value);
+            }
+        }
+        Value::default()
+    }
+
+    fn binary(&mut self, it: &'p syn::ExprBinary) -> Value<'p> {
+        let target = self.operand(&it.left);
+        let (left, right) = (self.read(target.clone()), self.expr(&it.right));
+        let is_number =
+            |expr: &Expr| matches!(expr, Expr::Lit(syn::ExprLit { lit: Lit::Int(_), .. }));
+        let value = match it.op {
+            BinOp::Add(_) | BinOp::AddAssign(_)
+                if !is_number(&it.left) && !is_number(&it.right) =>
+            {
+                Work::Concatenate(self.call_at(
+                    "add",
+                    Span::call_site(),
+                    (vec![left, right], Vec::new()),
+                ))
+                .later()
+            }
+            BinOp::BitOr(_) => Value::list_of([left, right]),
+            BinOp::Eq(_) | BinOp::Ne(_) => match (&left, &right) {
+                (Value::Text(a), Value::Text(b)) if a.known().and(b.known()).is_some() => {
+                    Value::Bool((a.string == b.string) == matches!(it.op, BinOp::Eq(_)))
+                }
+                _ => Value::default(),
+            },
+            _ => Value::default(),
+        };
+        let assigns = matches!(
+            it.op,
+            BinOp::AddAssign(_)
+                | BinOp::SubAssign(_)
+                | BinOp::BitOrAssign(_)
+                | BinOp::BitAndAssign(_)
+        );
+        if let (Value::Place(place), true) = (target, assigns) {
+            self.write(&place, value.clone());
+        }
+        value
+    }
+
+    fn index(&mut self, it: &'p syn::ExprIndex) -> Value<'p> {
+        let (whole, index) = (self.expr(&it.expr), self.expr(&it.index));
+        match &*it.index {
+            Expr::Range(range) if range.start.is_none() && range.end.is_none() => whole,
+            _ => Work::Method(
+                whole,
+                self.call_at("index", it.bracket_token.span.join(), (vec![index], Vec::new())),
+            )
+            .later(),
+        }
+    }
+
+    fn structure(&mut self, it: &'p syn::ExprStruct) -> Value<'p> {
+        let mut fields: Vec<(Rc<str>, Value<'p>)> = Vec::new();
+        for field in &it.fields {
+            let Some(guard) = self.cfg(&field.attrs) else { continue };
+            let (name, value) = (member_name(&field.member), self.expr(&field.expr));
+            match fields.iter().position(|(known, _)| *known == name) {
+                Some(index) => fields[index].1 = self.join(&guard, value, fields[index].1.clone()),
+                None => fields.push((name, value)),
+            }
+        }
+        let rest = it.rest.as_ref().map(|rest| self.expr(rest));
+        let scope = self.frame.scope.clone();
+        let (ty, variant) = match self.constructor(&it.path, &scope) {
+            Some(Res::Variant(def, index)) => (Some(Ty::Def(def, Vec::new())), Some(index)),
+            _ => (Some(self.program.path_ty(&scope, &it.path)), None),
+        };
+        if let (Some(rest), Some(Ty::Def(def, _))) = (rest, &ty)
+            && let syn::Item::Struct(item) = &self.program[*def].item
+        {
+            for name in item.fields.members().map(|member| member_name(&member)) {
+                if fields.iter().all(|(known, _)| *known != name) {
+                    fields.push((name.clone(), self.field(rest.clone(), name)));
+                }
+            }
+        }
+        Value::record(ty, variant, fields)
+    }
+}
+
+pub(super) fn member_name(member: &Member) -> Rc<str> {
+    match member {
+        Member::Named(name) => name.unraw().to_string().into(),
+        Member::Unnamed(index) => index.index.to_string().into(),
+    }
+}
+
+/// The attributes in front of an expression. syn gives those of an operator to its left operand.
+pub(super) fn attributes(expr: &Expr) -> &[Attribute] {
+    macro_rules! of {
+        ($($kind:ident)*) => {
+            match expr {
+                Expr::Assign(it) if it.attrs.is_empty() => attributes(&it.left),
+                Expr::Binary(it) if it.attrs.is_empty() => attributes(&it.left),
+                $(Expr::$kind(it) => &it.attrs,)*
+                _ => &[],
+            }
+        };
+    }
+    of!(Array Assign Async Await Binary Block Call Closure Field ForLoop If Lit Loop Macro Match MethodCall
+        Paren Path Reference Return Struct Try Tuple Unary Unsafe While)
+}

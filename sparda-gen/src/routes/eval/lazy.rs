@@ -1,0 +1,232 @@
+//! Work that is put off until a route needs its result.
+
+use std::{cell::RefCell, rc::Rc};
+
+use super::{Call, Evaluator, Guard, Unknown, Value, Want, Weight};
+use crate::{
+    load::DefId,
+    resolve::{External, Ty},
+    routes::Role,
+};
+
+pub(crate) struct Thunk<'p> {
+    pub(super) work: Work<'p>,
+    /// Its result when wanted as a router, and when not.
+    results: RefCell<[Option<Value<'p>>; 2]>,
+    /// The variables that have held it, which matter to routing if it does.
+    pub(super) holders: RefCell<Vec<(DefId, Rc<str>)>>,
+}
+
+pub(super) enum Work<'p> {
+    /// Resolves the path of an item.
+    Path(&'p syn::ExprPath, Call<'p>),
+    Call(Value<'p>, Call<'p>),
+    Method(Value<'p>, Call<'p>),
+    /// Gives the receiver as a method leaves it.
+    Mutate(Value<'p>, Call<'p>),
+    Field(Value<'p>, Rc<str>),
+    /// Joins the call's arguments into one string.
+    Concatenate(Call<'p>),
+    /// Keeps only the type of a value that was changed out of sight.
+    Forget(Value<'p>),
+    /// Gives a value the type that it was declared with, should nothing else be known about it.
+    Typed(Value<'p>, &'p syn::Type, Rc<crate::resolve::Scope>),
+}
+
+impl<'p> Work<'p> {
+    pub(super) fn later(self) -> Value<'p> {
+        Value::Lazy(Rc::new(Thunk {
+            work: self,
+            results: RefCell::default(),
+            holders: RefCell::default(),
+        }))
+    }
+}
+
+impl<'p> Evaluator<'p> {
+    /// Works a value out, at its top level.
+    pub(super) fn force(&mut self, value: Value<'p>, want: Want) -> Value<'p> {
+        let thunk = match self.read(value) {
+            Value::Lazy(thunk) => thunk,
+            other => return other,
+        };
+        let mode = usize::from(want.is_some());
+        if let Some(known) = thunk.results.borrow()[mode].clone() {
+            return known;
+        }
+        let mut value = self.deeper(|this| {
+            let value = this.work(&thunk.work, want);
+            this.force(value, want)
+        });
+        for (def, name) in thunk.holders.borrow().iter() {
+            value = self.held(value, *def, name);
+        }
+        thunk.results.borrow_mut()[mode] = Some(value.clone());
+        value
+    }
+
+    /// Works a value out if it is no more than a constant or a constructor, as a test or a pattern
+    /// needs. Following calls for those would read the whole app.
+    pub(super) fn force_constant(&mut self, value: Value<'p>) -> Value<'p> {
+        let value = self.read(value);
+        let mut current = &value;
+        while let Value::Lazy(thunk) = current {
+            match &thunk.work {
+                Work::Path(..) => return self.force(value, None),
+                Work::Call(_, call) if call.name.starts_with(char::is_uppercase) => {
+                    return self.force(value, None);
+                }
+                Work::Field(inner, _) | Work::Typed(inner, ..) => current = inner,
+                _ => break,
+            }
+        }
+        value
+    }
+
+    /// Everything that a value can be, worked out, each with its guard.
+    pub(super) fn alternatives(&mut self, value: Value<'p>, want: Want) -> Vec<(Guard, Value<'p>)> {
+        let mut found = Vec::new();
+        let mut pending = vec![(Guard::default(), value)];
+        while let Some((guard, value)) = pending.pop().filter(|_| self.spend(1)) {
+            match self.force(value, want) {
+                Value::Either(it) => {
+                    pending.push((guard.and(&it.guard.negated()), it.otherwise.clone()));
+                    pending.push((guard.and(&it.guard), it.then.clone()));
+                }
+                value => found.push((guard, value)),
+            }
+        }
+        found
+    }
+
+    pub(super) fn field(&mut self, value: Value<'p>, name: Rc<str>) -> Value<'p> {
+        match self.read(value) {
+            Value::Record(record) if record.field(&name).is_some() => {
+                record.field(&name).cloned().unwrap_or_default()
+            }
+            Value::Either(it) if Value::Either(it.clone()).weight() > Weight::Plain => {
+                self.deeper(|this| {
+                    let [then, otherwise] = [&it.then, &it.otherwise]
+                        .map(|side| this.field(side.clone(), name.clone()));
+                    this.join(&it.guard, then, otherwise)
+                })
+            }
+            Value::Absent | Value::Failed => Value::Failed,
+            // The wrapper of a crate that was not read, or a pair whose first half is the router.
+            router @ Value::Router(_) if matches!(&*name, "0" | "router") => router,
+            other => Work::Field(other, name).later(),
+        }
+    }
+
+    /// What is left of a value that something out of sight may have changed.
+    pub(super) fn forget(&mut self, value: Value<'p>) -> Value<'p> {
+        match value {
+            Value::Lazy(_) => Work::Forget(value).later(),
+            _ => typed(Value::derived([&value]), value.ty()),
+        }
+    }
+
+    /// Notes that a variable holds a value.
+    pub(super) fn held(&mut self, value: Value<'p>, def: DefId, name: &str) -> Value<'p> {
+        match value {
+            Value::Text(text) => return Value::Text(text.passing(def, Some(name.into()))),
+            Value::Lazy(ref thunk) => thunk.holders.borrow_mut().push((def, name.into())),
+            _ if self.weight(&value) > Weight::Plain => self.depend(def, Role::Routing, Some(name)),
+            _ => {}
+        }
+        value
+    }
+
+    /// The weight of a value, or of what its place holds.
+    pub(super) fn weight(&mut self, value: &Value<'p>) -> Weight {
+        self.read(value.clone()).weight()
+    }
+
+    fn work(&mut self, work: &Work<'p>, want: Want) -> Value<'p> {
+        match work {
+            Work::Path(path, call) => self.item(path, call),
+            Work::Call(function, call) => self.invoke(function.clone(), call, want),
+            Work::Method(receiver, call) => {
+                let receiver = self.allocate(receiver.clone());
+                self.dispatch(receiver, call, want)
+            }
+            Work::Mutate(receiver, call) => {
+                let receiver = self.allocate(receiver.clone());
+                self.dispatch(receiver.clone(), call, want);
+                receiver
+            }
+            Work::Field(outer, name) => {
+                let outers = self.alternatives(outer.clone(), want).into_iter();
+                let fields = outers
+                    .map(|(guard, outer)| (guard, self.known_field(outer, name, want)))
+                    .collect();
+                self.one_of(fields)
+            }
+            Work::Concatenate(call) => self.concatenate(&call.arguments, call),
+            Work::Forget(value) => {
+                let value = self.force(value.clone(), None);
+                self.forget(value)
+            }
+            Work::Typed(value, ty, scope) => match self.force(value.clone(), want) {
+                Value::Foreign(_)
+                    if want.is_none() && self.own_type(&self.program.ty(scope, ty)) =>
+                {
+                    typed(Value::default(), Some(&self.program.ty(scope, ty)))
+                }
+                value @ Value::Unknown(_) => typed(value, Some(&self.program.ty(scope, ty))),
+                value => value,
+            },
+        }
+    }
+
+    fn own_type(&self, ty: &Ty) -> bool {
+        matches!(peeled(ty), Ty::Def(..))
+    }
+
+    fn known_field(&mut self, outer: Value<'p>, name: &Rc<str>, want: Want) -> Value<'p> {
+        let outer = self.opened(outer, want);
+        match self.field(outer.clone(), name.clone()) {
+            Value::Lazy(thunk) if matches!(&thunk.work, Work::Field(_, it) if Rc::ptr_eq(it, name)) =>
+                {}
+            known => return known,
+        }
+        let ty = outer.ty().and_then(|ty| match ty {
+            Ty::Tuple(elements) => elements.get(name.parse::<usize>().ok()?).cloned(),
+            Ty::Def(def, arguments) => {
+                let syn::Item::Struct(item) = &self.program[*def].item else { return None };
+                let mut fields = item.fields.iter().zip(item.fields.members());
+                let (field, _) =
+                    fields.find(|(_, member)| super::expr::member_name(member) == *name)?;
+                Some(self.program.ty(&self.program.scope_of(*def, arguments), &field.ty))
+            }
+            _ => None,
+        });
+        typed(Value::derived([&outer]), ty.as_ref())
+    }
+}
+
+/// Gives an unknown value a type, if it has none.
+pub(super) fn typed<'p>(value: Value<'p>, ty: Option<&Ty>) -> Value<'p> {
+    match (value, ty.map(peeled)) {
+        (Value::Unknown(unknown @ Unknown { ty: None, .. }), Some(ty))
+            if !matches!(ty, Ty::Unknown(_)) =>
+        {
+            Value::Unknown(Unknown { ty: Some(Rc::new(ty.clone())), ..unknown })
+        }
+        (value, _) => value,
+    }
+}
+
+/// A type without the wrappers that values are seen through.
+pub(super) fn peeled(ty: &Ty) -> &Ty {
+    let is_wrapper = |path: &External| {
+        matches!(
+            path.name(),
+            "Arc" | "Rc" | "Box" | "Pin" | "Option" | "Result" | "Data" | "LazyLock" | "Lazy"
+        )
+    };
+    match ty {
+        Ty::External(path, arguments) if is_wrapper(path) => arguments.first().map_or(ty, peeled),
+        _ => ty,
+    }
+}

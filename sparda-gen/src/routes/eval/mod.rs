@@ -1,0 +1,178 @@
+//! An abstract evaluator for the code that builds routers.
+//!
+//! It runs one entry function with unknown arguments and takes every branch that it cannot decide.
+//! A call is followed at once if it takes routes, or is one of the [`Interest`]ing functions. Any
+//! other is put off until a route needs its result, so most of an app is never looked at.
+
+mod builtin;
+mod call;
+mod expr;
+mod flow;
+mod guard;
+mod lazy;
+mod macros;
+mod method;
+mod ops;
+mod path;
+mod pattern;
+mod router;
+mod routes;
+mod statement;
+mod text;
+mod value;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    rc::Rc,
+};
+
+use proc_macro2::Span;
+
+use self::value::{Call, Frame, Place, Unknown, Value, Weight};
+pub(super) use self::{
+    guard::Guard,
+    router::{Entry, Prefix, Router},
+    text::Text,
+};
+use super::{
+    Mount, Role,
+    interest::Interest,
+    vocabulary::{Builder, Vocabulary},
+};
+use crate::{
+    diagnostic::Diagnostic,
+    load::{DefId, Program},
+};
+
+/// What evaluating one entry function showed.
+#[derive(Default)]
+pub(super) struct Findings<'p> {
+    /// The routers handed to SPARDA.
+    pub(super) mounts: Vec<Mounting<'p>>,
+    /// The routers handed to a server.
+    pub(super) listeners: Vec<(Router<'p>, Span)>,
+    /// The router with the most routes, which stands in for a server that was not recognised.
+    pub(super) largest: Option<(Router<'p>, Span)>,
+    /// Whether the function takes or returns routes.
+    pub(super) passes_routes: bool,
+    /// The functions that were evaluated on the way.
+    pub(super) entered: HashSet<DefId>,
+    pub(super) sources: BTreeMap<DefId, (Role, BTreeSet<String>)>,
+    /// Why the evaluation was cut short.
+    pub(super) failure: Option<Diagnostic>,
+}
+
+pub(super) struct Mounting<'p> {
+    pub(super) mount: Mount,
+    pub(super) router: Router<'p>,
+    pub(super) span: Span,
+    /// Whether SPARDA also sees the routes that are added afterwards.
+    pub(super) is_plugin: bool,
+}
+
+/// The builder that a value is about to be used as, if any. Only that justifies reading a
+/// dependency, or finding a method by its name alone.
+type Want = Option<&'static Builder>;
+
+struct Evaluator<'p> {
+    program: &'p Program,
+    interest: Rc<Interest<'p>>,
+    frame: Frame,
+    flow: flow::Flow<'p>,
+    /// The functions and constants being evaluated, outermost first.
+    stack: Vec<DefId>,
+    depth: usize,
+    fuel: usize,
+    found: Findings<'p>,
+}
+
+/// Evaluates a function, using up some of `fuel`.
+pub(super) fn evaluate<'p>(
+    interest: &Rc<Interest<'p>>,
+    entry: DefId,
+    fuel: &mut usize,
+) -> Findings<'p> {
+    let program = interest.program;
+    let mut evaluator = Evaluator {
+        program,
+        interest: interest.clone(),
+        frame: Frame::new(entry, Rc::new(program.scope_of(entry, &[]))),
+        flow: flow::Flow::default(),
+        stack: Vec::new(),
+        depth: 0,
+        fuel: *fuel,
+        found: Findings::default(),
+    };
+    evaluator.enter_from_outside(entry);
+    *fuel = evaluator.fuel;
+    evaluator.found
+}
+
+impl<'p> Evaluator<'p> {
+    /// Takes one step of a recursion, unless the budget of steps or of stack has run out.
+    fn deeper<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        const MAX_DEPTH: usize = 12_000;
+        if self.depth > MAX_DEPTH {
+            self.fuel = 0;
+        }
+        if !self.spend(1) {
+            return T::default();
+        }
+        self.depth += 1;
+        let outcome = step(self);
+        self.depth -= 1;
+        outcome
+    }
+
+    fn spend(&mut self, steps: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(steps);
+        if self.fuel == 0 && self.found.failure.is_none() {
+            let entry = &self.program[self.stack.first().copied().unwrap_or(self.frame.def)];
+            let error =
+                Diagnostic::error(format!("`{}` takes too many steps to follow", entry.name))
+                    .at(entry.ident().and_then(|it| self.program.location(it.span())))
+                    .help("build the router with fewer nested calls and loops");
+            self.found.failure = Some(error);
+        }
+        self.fuel > 0
+    }
+
+    /// Runs `step` somewhere else in the source.
+    fn within<T>(&mut self, frame: Frame, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame, frame);
+        let outcome = step(self);
+        self.frame = outer;
+        outcome
+    }
+
+    /// The vocabularies of the frameworks that the current package depends on.
+    fn vocabularies(&self) -> impl Iterator<Item = &'static Vocabulary> + use<'p> {
+        self.interest.vocabularies(self.program.package_of(self.frame.scope.module))
+    }
+
+    /// Records that routes depend on an item, or on a name within it.
+    fn depend(&mut self, def: DefId, role: Role, name: Option<&str>) {
+        let (known, names) =
+            self.found.sources.entry(def).or_insert_with(|| (role, BTreeSet::new()));
+        *known = role.max(*known);
+        if let Some(name) = name.filter(|name| !names.contains(*name)) {
+            names.insert(name.to_owned());
+        }
+    }
+
+    /// Keeps track of the router that has come furthest.
+    fn observe(&mut self, router: &Router<'p>, span: Span) {
+        if let Some(mounting) = router.mount.map(|index| &mut self.found.mounts[index])
+            && mounting.is_plugin
+            && router.size() >= mounting.router.size()
+        {
+            mounting.router = router.clone();
+        }
+        let largest = self.found.largest.as_ref().map_or(1, |(router, _)| router.endpoints());
+        if router.endpoints() >= largest
+            && router.builder.shape != super::vocabulary::Shape::Handlers
+        {
+            self.found.largest = Some((router.clone(), span));
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! Carries out what a framework's vocabulary says that a call does.
+
+use std::rc::Rc;
+
+use sparda_core::manifest::Method;
+
+use super::{
+    Call, Entry, Evaluator, Guard, Mounting, Prefix, Router, Value, Weight, router::Endpoint,
+};
+use crate::routes::{
+    Declared, Handler, Mount, Role,
+    vocabulary::{Builder, Op, Shape},
+};
+
+impl<'p> Evaluator<'p> {
+    /// Applies `op` to a router, which is the call's receiver if it has one and empty otherwise.
+    pub(super) fn apply(
+        &mut self,
+        op: Op,
+        receiver: Option<Value<'p>>,
+        mut router: Router<'p>,
+        call: &Call<'p>,
+    ) -> Value<'p> {
+        let (builder, always) = (router.builder, Guard::default());
+        if op.adds_routes() || matches!(op, Op::Mount | Op::MountPlugin) {
+            self.depend(call.def, Role::Routing, Some(&call.name));
+        }
+        let argument = |this: &mut Self, index: usize| {
+            this.routes(builder, call.argument(index), call.syntax.get(index).copied(), call)
+        };
+        let router = match op {
+            Op::Keep => router,
+            Op::Layer => {
+                self.wrapped(&router, call);
+                router
+            }
+            Op::Handle(method) => self.handled(router, method.into_iter().collect(), 0, call),
+            Op::On => match self.methods(call.argument(0)) {
+                methods if methods.is_empty() => router.merged(
+                    always,
+                    self.hole(builder, &call.argument(0), "the methods of this route", call.span),
+                ),
+                methods => self.handled(router, methods, 1, call),
+            },
+            Op::Typed(method) => router.merged(always, self.typed_route(builder, method, call)),
+            Op::Route | Op::Nest | Op::NestService => {
+                let inner = argument(self, 1);
+                let inner = match op {
+                    Op::NestService if inner.builder.shape == Shape::Handlers => self.hole(
+                        builder,
+                        &Value::default(),
+                        "a service that answers every path under this prefix",
+                        call.span,
+                    ),
+                    _ => inner,
+                };
+                let prefix = self.prefix(builder, call.argument(0), op != Op::Route, call);
+                router.merged(always, inner.under(builder, prefix))
+            }
+            Op::Redirect => {
+                let handler = Handler::Opaque(call.name.to_string());
+                let endpoint = Endpoint {
+                    methods: vec![Method::Get],
+                    handler,
+                    declared: Declared::default(),
+                    span: call.span,
+                };
+                router
+                    .with(Entry::Endpoint(Rc::new(endpoint)))
+                    .under(builder, self.prefix(builder, call.argument(0), false, call))
+            }
+            Op::Merge => router.merged(always, argument(self, 0)),
+            Op::Fallback => match self.force(call.argument(0), None) {
+                Value::Router(inner) if inner.builder.shape != Shape::Handlers => {
+                    router.merged(always, Router::clone(&inner))
+                }
+                _ => router,
+            },
+            Op::Scope | Op::Resource => Router {
+                prefix: Some(self.prefix(builder, call.argument(0), op == Op::Scope, call)),
+                ..router
+            },
+            Op::Prefix(extends) => {
+                let mut prefix = self.prefix(builder, call.argument(0), true, call);
+                if let Some((_, outer)) =
+                    router.next_prefix.as_ref().and_then(|it| it.paths.first()).filter(|_| extends)
+                {
+                    let paths = prefix.paths.iter().map(|(guard, path)| {
+                        (guard.clone(), path.changed(&(builder.join)(&outer.string, &path.string)))
+                    });
+                    prefix.paths = paths.collect();
+                }
+                Router { next_prefix: Some(prefix), ..router }
+            }
+            Op::Only(method) => Router { methods: vec![method], ..router },
+            Op::Guard => {
+                let methods = self.methods(call.argument(0));
+                router.methods.extend(methods);
+                router
+            }
+            Op::Configure(config) => {
+                let config = self.allocate(
+                    Router::new((builder.vocabulary.builder)(config).unwrap_or(builder)).into(),
+                );
+                self.callback(call.argument(0), config.clone(), call);
+                router.merged(always, self.routes(builder, config, None, call))
+            }
+            Op::Attach(hook) => return self.attach(router, hook, call),
+            Op::Callback => return call.arguments.last().cloned().unwrap_or_default(),
+            Op::Builtin => router.merged(
+                always,
+                self.hole(builder, &Value::default(), "the framework's own routes", call.span),
+            ),
+            Op::Split => return Value::tuple([router.into(), Value::default()]),
+            Op::Listen(_) if receiver.is_some() => {
+                self.listen(&router, call);
+                router
+            }
+            Op::Listen(index) => {
+                let app = match self.force(call.argument(index), Some(builder)) {
+                    factory @ (Value::Closure(_) | Value::Function(..)) => {
+                        self.invoke(factory, &call.with(Vec::new()), Some(builder))
+                    }
+                    app => app,
+                };
+                let app = self.routes(builder, app, call.syntax.get(index).copied(), call);
+                self.listen(&app, call);
+                return Value::default();
+            }
+            Op::Mount => {
+                let app = argument(self, 0);
+                self.mount(app, false, call)
+            }
+            Op::MountPlugin => self.mount(router, true, call),
+        };
+        self.updated(receiver, router, call)
+    }
+
+    /// The result of a call that leaves a router so.
+    pub(super) fn updated(
+        &mut self,
+        receiver: Option<Value<'p>>,
+        router: Router<'p>,
+        call: &Call<'p>,
+    ) -> Value<'p> {
+        self.observe(&router, call.span);
+        match receiver {
+            Some(Value::Place(place)) if router.builder.shape == Shape::InPlace => {
+                self.write(&place, router.into());
+                Value::Place(place)
+            }
+            _ => router.into(),
+        }
+    }
+
+    pub(super) fn listen(&mut self, router: &Router<'p>, call: &Call<'p>) {
+        self.found.listeners.push((router.clone(), call.span));
+    }
+
+    pub(super) fn mount(
+        &mut self,
+        router: Router<'p>,
+        is_plugin: bool,
+        call: &Call<'p>,
+    ) -> Router<'p> {
+        let Some(location) = self.program.location(call.span) else { return router };
+        self.depend(call.def, Role::Routing, Some(&call.name));
+        let mount = Mount {
+            framework: router.builder.vocabulary.framework,
+            function: call.def,
+            location,
+            outer_layers: Vec::new(),
+        };
+        self.found.mounts.push(Mounting {
+            mount,
+            router: router.clone(),
+            span: call.span,
+            is_plugin,
+        });
+        Router { mount: Some(self.found.mounts.len() - 1), ..router }
+    }
+
+    /// Notes a layer, if it goes around a router that SPARDA already has.
+    pub(super) fn wrapped(&mut self, router: &Router<'p>, call: &Call<'p>) {
+        if let Some(index) = router.mount {
+            self.found.mounts[index].mount.outer_layers.extend(self.program.location(call.span));
+        }
+    }
+
+    /// Adds the handler at `index` among the arguments.
+    fn handled(
+        &mut self,
+        mut router: Router<'p>,
+        methods: Vec<Method>,
+        index: usize,
+        call: &Call<'p>,
+    ) -> Router<'p> {
+        for (guard, handler) in
+            self.handlers(call.argument(index), call.syntax.get(index).copied(), call)
+        {
+            let endpoint = Endpoint {
+                methods: methods.clone(),
+                handler,
+                declared: Declared::default(),
+                span: call.span,
+            };
+            let single = Router::new(router.builder).with(Entry::Endpoint(Rc::new(endpoint)));
+            router = router.merged(guard, single);
+        }
+        router
+    }
+
+    /// The methods that a filter or guard names.
+    fn methods(&mut self, value: Value<'p>) -> Vec<Method> {
+        let (name, inner) = match self.force(value, None) {
+            Value::External(path) => (Some(path), Vec::new()),
+            Value::Foreign(foreign) if foreign.0.name() != "Not" => {
+                (Some(foreign.0.clone()), foreign.1.arguments.clone())
+            }
+            Value::List(list) => (None, list.items.iter().map(|(_, item)| item.clone()).collect()),
+            _ => return Vec::new(),
+        };
+        let named = name.and_then(|path| path.name().parse().ok());
+        named
+            .into_iter()
+            .chain(inner.into_iter().flat_map(|it| self.deeper(|this| this.methods(it))))
+            .collect()
+    }
+
+    /// Calls a function that the app hands to the framework.
+    fn callback(&mut self, function: Value<'p>, argument: Value<'p>, call: &Call<'p>) -> Value<'p> {
+        self.name_argument(call.syntax.first().copied(), call);
+        let builder = match self.read(argument.clone()) {
+            Value::Router(router) => Some(router.builder),
+            _ => None,
+        };
+        let function = self.force(function, builder);
+        let function = self.opened(function, builder);
+        self.invoke(function, &call.with(vec![argument]), builder)
+    }
+
+    fn attach(&mut self, router: Router<'p>, hook: &str, call: &Call<'p>) -> Value<'p> {
+        let plugin = self.force(call.argument(0), None);
+        let result = match &plugin {
+            Value::Router(plugin) if plugin.mount.is_some() => {
+                return self.updated(None, Router { mount: plugin.mount, ..router }, call);
+            }
+            Value::Closure(_) | Value::Function(..) => {
+                self.callback(plugin, router.clone().into(), call)
+            }
+            _ => match plugin.ty().and_then(|ty| self.program.associated(ty, hook)) {
+                Some((def, scope)) => self.invoke(
+                    Value::Function(def, Rc::new(scope)),
+                    &call.with(vec![plugin, router.clone().into()]),
+                    None,
+                ),
+                None => Value::default(),
+            },
+        };
+        if result.weight() == Weight::Routes { result } else { router.into() }
+    }
+
+    /// The paths that a value can be, in SPARDA's spelling.
+    pub(super) fn prefix(
+        &mut self,
+        builder: &'static Builder,
+        value: Value<'p>,
+        is_base: bool,
+        call: &Call<'p>,
+    ) -> Prefix {
+        let values = match self.force(value, None) {
+            Value::List(list) => list.items.clone(),
+            single => vec![(Guard::default(), single)],
+        };
+        let package = &self.program[self.program.package_of(call.scope.module)];
+        let mut paths = Vec::new();
+        for (outer, value) in values {
+            for (guard, text) in self.texts(value, call) {
+                for (def, variable) in text.origins.iter() {
+                    let is_helper = *def != call.def
+                        && variable.is_none()
+                        && !self.stack.contains(def)
+                        && !self.interest.is_routing(*def);
+                    self.depend(
+                        *def,
+                        if is_helper { Role::Whole } else { Role::Routing },
+                        variable.as_deref(),
+                    );
+                }
+                paths.push((
+                    outer.and(&guard),
+                    text.changed(&(builder.vocabulary.spell)(&text.string, package)),
+                ));
+            }
+        }
+        if paths.is_empty() {
+            paths.push((Guard::default(), super::Text::gap(false)));
+        }
+        Prefix { paths: paths.into(), is_base, span: call.span }
+    }
+}

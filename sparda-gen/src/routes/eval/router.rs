@@ -1,0 +1,169 @@
+//! Router values.
+//!
+//! A router is a list that shares its older entries with the routers that it was built from. Adding
+//! a route therefore costs the same however many there are, and two branches that started from one
+//! router can be told apart from where they diverge.
+
+use std::{ptr, rc::Rc};
+
+use proc_macro2::Span;
+use sparda_core::manifest::Method;
+
+use super::{Guard, Text};
+use crate::{
+    diagnostic::Diagnostic,
+    routes::{Declared, Handler, vocabulary::Builder},
+};
+
+#[derive(Clone)]
+pub(crate) struct Router<'p> {
+    pub(crate) builder: &'static Builder,
+    /// What goes in front of all its routes.
+    pub(crate) prefix: Option<Prefix>,
+    /// What goes in front of the routes that are added next.
+    pub(crate) next_prefix: Option<Prefix>,
+    /// The methods that it admits. Empty for any.
+    pub(crate) methods: Vec<Method>,
+    /// The call that handed it, or a router inside it, to SPARDA.
+    pub(crate) mount: Option<usize>,
+    pub(super) last: Option<Rc<Link<'p>>>,
+}
+
+/// The paths that a call was given, each with its guard.
+#[derive(Clone)]
+pub(crate) struct Prefix {
+    pub(crate) paths: Rc<[(Guard, Text)]>,
+    /// Whether further segments follow, so that a run-time value can be taken as empty.
+    pub(crate) is_base: bool,
+    pub(crate) span: Span,
+}
+
+#[derive(Clone)]
+pub(crate) enum Entry<'p> {
+    Endpoint(Rc<Endpoint<'p>>),
+    /// Another router, under a guard.
+    Group(Guard, Rc<Router<'p>>),
+    /// Something that may hold routes and could not be followed.
+    Hole {
+        diagnostic: Rc<Diagnostic>,
+        from_caller: bool,
+    },
+}
+
+pub(crate) struct Endpoint<'p> {
+    /// Empty for any.
+    pub(crate) methods: Vec<Method>,
+    pub(crate) handler: Handler<'p>,
+    pub(crate) declared: Declared,
+    pub(crate) span: Span,
+}
+
+pub(super) struct Link<'p> {
+    entry: Entry<'p>,
+    previous: Option<Rc<Link<'p>>>,
+    length: usize,
+    /// The entries and the endpoints up to here, groups included.
+    size: usize,
+    endpoints: usize,
+}
+
+impl<'p> Router<'p> {
+    pub(crate) fn new(builder: &'static Builder) -> Self {
+        Self {
+            builder,
+            prefix: None,
+            next_prefix: None,
+            methods: Vec::new(),
+            mount: None,
+            last: None,
+        }
+    }
+
+    /// How many entries it unfolds to.
+    pub(crate) fn size(&self) -> usize {
+        let paths = self.prefix.as_ref().map_or(1, |prefix| prefix.paths.len());
+        self.last.as_ref().map_or(0, |link| link.size).saturating_mul(paths)
+    }
+
+    pub(crate) fn endpoints(&self) -> usize {
+        self.last.as_ref().map_or(0, |link| link.endpoints)
+    }
+
+    /// Its entries, oldest first.
+    pub(crate) fn entries(&self) -> Vec<&Entry<'p>> {
+        let links = std::iter::successors(self.last.as_deref(), |link| link.previous.as_deref());
+        let mut entries: Vec<_> = links.map(|link| &link.entry).collect();
+        entries.reverse();
+        entries
+    }
+
+    pub(crate) fn with(mut self, entry: Entry<'p>) -> Self {
+        let (size, endpoints) = match &entry {
+            Entry::Endpoint(_) => (0, 1),
+            Entry::Group(_, router) => (router.size(), router.endpoints()),
+            Entry::Hole { .. } => (0, 0),
+        };
+        let endpoints = self.endpoints().saturating_add(endpoints);
+        let previous = self.last.take();
+        let size =
+            previous.as_ref().map_or(0, |link| link.size).saturating_add(size).saturating_add(1);
+        let length = length(previous.as_ref()) + 1;
+        Self { last: Some(Rc::new(Link { entry, previous, length, size, endpoints })), ..self }
+    }
+
+    /// Adds the routes of another router.
+    pub(crate) fn merged(mut self, guard: Guard, other: Self) -> Self {
+        self.mount = self.mount.or(other.mount);
+        let other = match &self.next_prefix {
+            Some(prefix) => other.under(self.builder, prefix.clone()),
+            None => other,
+        };
+        let is_plain = guard.is_always() && other.prefix.is_none() && other.methods.is_empty();
+        match (&self.last, &other.last) {
+            (_, None) => self,
+            (None, _) if is_plain => Self { last: other.last, ..self },
+            _ => self.with(Entry::Group(guard, Rc::new(other))),
+        }
+    }
+
+    /// Its routes under a prefix, joined by the rules of `builder`.
+    pub(crate) fn under(self, builder: &'static Builder, prefix: Prefix) -> Self {
+        Self { prefix: Some(prefix), ..Self::new(builder).merged(Guard::default(), self) }
+    }
+
+    /// The router that is `then` where the guard holds and `otherwise` elsewhere, unless the two
+    /// would treat further routes differently.
+    pub(crate) fn joined(guard: &Guard, then: &Self, otherwise: &Self) -> Option<Self> {
+        let same = |a: &Option<Prefix>, b: &Option<Prefix>| {
+            a.as_ref().map(|it| Rc::as_ptr(&it.paths)) == b.as_ref().map(|it| Rc::as_ptr(&it.paths))
+        };
+        let alike = ptr::eq(then.builder, otherwise.builder) && then.methods == otherwise.methods;
+        if !alike
+            || !same(&then.prefix, &otherwise.prefix)
+            || !same(&then.next_prefix, &otherwise.next_prefix)
+        {
+            return None;
+        }
+        let mut tails = [then.last.as_ref(), otherwise.last.as_ref()];
+        let mut own = [Vec::new(), Vec::new()];
+        while tails[0].map(Rc::as_ptr) != tails[1].map(Rc::as_ptr) {
+            let longer = usize::from(length(tails[1]) > length(tails[0]));
+            let link = tails[longer]?;
+            own[longer].push(link.entry.clone());
+            tails[longer] = link.previous.as_ref();
+        }
+        let mut joined =
+            Self { last: tails[0].cloned(), mount: then.mount.or(otherwise.mount), ..then.clone() };
+        for (guard, entries) in [guard.clone(), guard.negated()].into_iter().zip(own) {
+            if !entries.is_empty() {
+                let side = entries.into_iter().rev().fold(Self::new(then.builder), Self::with);
+                joined = joined.with(Entry::Group(guard, Rc::new(side)));
+            }
+        }
+        Some(joined)
+    }
+}
+
+fn length(link: Option<&Rc<Link>>) -> usize {
+    link.map_or(0, |link| link.length)
+}

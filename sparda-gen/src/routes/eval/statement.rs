@@ -1,0 +1,249 @@
+//! Blocks, `let`, `if`, `match` and loops.
+
+use std::rc::Rc;
+
+use syn::{Attribute, BinOp, Expr, Stmt, UnOp};
+
+use super::{Evaluator, Guard, Value, Weight, flow::Exit, guard::written, lazy::Work};
+use crate::{
+    load::{Cfg, cfg},
+    resolve::Scope,
+};
+
+impl<'p> Evaluator<'p> {
+    pub(super) fn block(&mut self, block: &'p syn::Block) -> Value<'p> {
+        let mut frame = self.frame.clone();
+        let module = self.program.block_scope(frame.scope.module, block);
+        if module != frame.scope.module {
+            frame.scope = Rc::new(Scope { module, ..Scope::clone(&frame.scope) });
+        }
+        self.within(frame, |this| this.statements(&block.stmts))
+    }
+
+    /// The guard that an item's `cfg` attributes make, or `None` for code that only tests have.
+    pub(super) fn cfg(&self, attributes: &[Attribute]) -> Option<Guard> {
+        cfg::conditions(attributes, self.program[self.frame.scope.module].krate).map(Guard::cfg)
+    }
+
+    pub(super) fn statements(&mut self, statements: &'p [Stmt]) -> Value<'p> {
+        // With `cfg`, several statements at the end can each be the block's value.
+        let mut values = Vec::new();
+        for statement in statements {
+            let (attributes, is_value) = match statement {
+                Stmt::Local(local) => (&local.attrs[..], false),
+                Stmt::Expr(expr, semicolon) => (super::expr::attributes(expr), semicolon.is_none()),
+                Stmt::Macro(call) => (&call.attrs[..], call.semi_token.is_none()),
+                Stmt::Item(_) => continue,
+            };
+            let Some(guard) = self.cfg(attributes).filter(|_| !self.flow.left) else { continue };
+            let value = match statement {
+                Stmt::Local(local) => self.local(local, &guard),
+                Stmt::Expr(expr, Some(_)) => self.guarded(&guard, |this| this.discard(expr)),
+                Stmt::Expr(expr, None) => self.guarded(&guard, |this| this.expr(expr)),
+                Stmt::Macro(call) => self.guarded(&guard, |this| this.macro_call(&call.mac)),
+                Stmt::Item(_) => continue,
+            };
+            values.retain(|(earlier, _): &(Guard, _)| {
+                is_value && !guard.is_always() && !earlier.is_always()
+            });
+            values.extend(is_value.then_some((guard, value)));
+        }
+        self.one_of(values)
+    }
+
+    fn local(&mut self, local: &'p syn::Local, guard: &Guard) -> Value<'p> {
+        let (pattern, ty) = match &local.pat {
+            syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            pattern => (pattern, None),
+        };
+        let name = match pattern {
+            syn::Pat::Ident(it) => Some(it.ident.to_string().into()),
+            _ => None,
+        };
+        let outer = std::mem::replace(&mut self.frame.binding, name);
+        let value = local
+            .init
+            .as_ref()
+            .map_or(Value::Failed, |init| self.guarded(guard, |this| this.expr(&init.expr)));
+        self.frame.binding = outer;
+        let value = self.declared_as(value, ty);
+
+        let before = (!guard.is_always()).then(|| self.frame.variables.clone());
+        if let Some((_, diverge)) = local.init.as_ref().and_then(|init| init.diverge.as_ref()) {
+            let guard = Guard::words(&format!(
+                "let {} = {}",
+                written(pattern),
+                local.init.as_ref().map(|it| written(&it.expr)).unwrap_or_default()
+            ));
+            self.guarded(&guard.negated(), |this| this.expr(diverge));
+        }
+        self.bind(pattern, value);
+        // Where the `cfg` does not hold, a name keeps the value that it had.
+        for (name, old) in before.iter().flat_map(|variables| variables.iter()) {
+            if let Some(new) =
+                self.frame.variables.get(name).filter(|new| new.slot != old.slot).copied()
+            {
+                let joined =
+                    self.join(guard, self.slot(new.slot).clone(), self.slot(old.slot).clone());
+                self.write(&super::Place { slot: new.slot, fields: Vec::new() }, joined);
+            }
+        }
+        Value::default()
+    }
+
+    /// A value with the type that its variable or parameter is declared with.
+    pub(super) fn declared_as(&mut self, value: Value<'p>, ty: Option<&'p syn::Type>) -> Value<'p> {
+        match (&value, ty) {
+            (Value::Lazy(_) | Value::Unknown(_), Some(ty)) => {
+                Work::Typed(value, ty, self.frame.scope.clone()).later()
+            }
+            _ => value,
+        }
+    }
+
+    /// Evaluates an expression for its effects, which includes a method's on its receiver.
+    fn discard(&mut self, mut expr: &'p Expr) -> Value<'p> {
+        loop {
+            expr = match expr {
+                Expr::Try(it) => &it.expr,
+                Expr::Await(it) => &it.base,
+                Expr::MethodCall(it) if it.method == "unwrap" || it.method == "expect" => {
+                    &it.receiver
+                }
+                Expr::MethodCall(it) => return self.method_chain(it, true),
+                _ => return self.expr(expr),
+            }
+        }
+    }
+
+    pub(super) fn conditional(&mut self, it: &'p syn::ExprIf) -> Value<'p> {
+        let outer = self.frame.clone();
+        let passes = self.test(&it.cond);
+        let inner = std::mem::replace(&mut self.frame, outer);
+        let otherwise = |this: &mut Self| {
+            it.else_branch.as_ref().map(|(_, it)| this.expr(it)).unwrap_or_default()
+        };
+        match passes {
+            Some(guard) => self.branch(
+                &guard,
+                |this| this.within(inner, |this| this.block(&it.then_branch)),
+                otherwise,
+            ),
+            None => otherwise(self),
+        }
+    }
+
+    /// The guard under which a test passes, or `None` if it cannot. A `let` in it binds its names.
+    pub(super) fn test(&mut self, expr: &'p Expr) -> Option<Guard> {
+        match expr {
+            Expr::Paren(it) => self.test(&it.expr),
+            Expr::Binary(it) if matches!(it.op, BinOp::And(_)) => {
+                Some(self.test(&it.left)?.and(&self.test(&it.right)?))
+            }
+            Expr::Unary(it) if matches!(it.op, UnOp::Not(_)) => match self.test(&it.expr) {
+                Some(guard) if guard.is_always() => None,
+                guard => Some(guard.map(|it| it.negated()).unwrap_or_default()),
+            },
+            Expr::Macro(it) if it.mac.path.is_ident("cfg") => {
+                match cfg::judge(&it.mac.parse_body().ok()?) {
+                    cfg::Verdict::Always(holds) => holds.then(Guard::default),
+                    cfg::Verdict::When(predicate) => {
+                        let krate = self.program[self.frame.scope.module].krate;
+                        Some(Guard::cfg(vec![Cfg { predicate: predicate.into(), krate }]))
+                    }
+                }
+            }
+            _ => {
+                let certain = match expr {
+                    Expr::Let(it) => {
+                        let value = self.expr(&it.expr);
+                        self.bind(&it.pat, value)
+                    }
+                    _ => {
+                        let value = self.expr(expr);
+                        if let Value::Bool(holds) = self.force_constant(value) {
+                            Some(holds)
+                        } else {
+                            None
+                        }
+                    }
+                };
+                certain
+                    .map_or_else(|| Some(Guard::runtime(expr)), |holds| holds.then(Guard::default))
+            }
+        }
+    }
+
+    pub(super) fn arms(
+        &mut self,
+        subject: &'p Expr,
+        value: &Value<'p>,
+        arms: &'p [syn::Arm],
+    ) -> Value<'p> {
+        let Some((arm, rest)) = arms.split_first() else { return Value::Failed };
+        let others = |this: &mut Self| this.deeper(|this| this.arms(subject, value, rest));
+        let Some(compiled) = self.cfg(&arm.attrs) else { return others(self) };
+        let outer = self.frame.clone();
+        let (pattern, test) = match &arm.pat {
+            syn::Pat::Guard(it) => (&*it.pat, Some(&*it.guard)),
+            pattern => (pattern, None),
+        };
+        let matches = match self.bind(pattern, value.clone()) {
+            Some(certain) => certain.then(Guard::default),
+            None => {
+                Some(Guard::words(&format!("matches!({}, {})", written(subject), written(pattern))))
+            }
+        };
+        let passes = matches.and_then(|matches| {
+            Some(
+                compiled
+                    .and(&matches)
+                    .and(&test.map_or(Some(Guard::default()), |it| self.test(it))?),
+            )
+        });
+        let inner = std::mem::replace(&mut self.frame, outer);
+        let body = |this: &mut Self| this.within(inner, |this| this.expr(&arm.body));
+        match passes {
+            Some(_) if rest.is_empty() => body(self),
+            Some(guard) => self.branch(&guard, body, others),
+            None => others(self),
+        }
+    }
+
+    /// Unrolls a loop over a known list. Any other is run once, as if it might not be.
+    pub(super) fn for_loop(&mut self, it: &'p syn::ExprForLoop) -> Value<'p> {
+        let list = self.expr(&it.expr);
+        let list = if self
+            .touches_routes(|visitor| syn::visit::Visit::visit_block(visitor, &it.body))
+            || list.weight() > Weight::Plain
+        {
+            self.force(list, None)
+        } else {
+            Value::default()
+        };
+        let items = match &list {
+            Value::List(list) => list.items.clone(),
+            other => vec![(
+                Guard::words(&format!("for {} in {}", written(&it.pat), written(&it.expr))),
+                Value::derived([other]),
+            )],
+        };
+        for (guard, item) in items {
+            self.iteration(&guard, |this| {
+                this.bind(&it.pat, item);
+                this.block(&it.body)
+            });
+        }
+        Value::default()
+    }
+
+    pub(super) fn iteration(
+        &mut self,
+        guard: &Guard,
+        body: impl FnOnce(&mut Self) -> Value<'p>,
+    ) -> Value<'p> {
+        self.guarded(guard, |this| {
+            this.region(Exit::Loop, |this| this.within(this.frame.clone(), body))
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! Strings, which is what paths are built from.
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use super::{Call, Evaluator, Guard, Value};
+use crate::{
+    load::DefId,
+    resolve::{Namespace, Res, Ty},
+};
+
+/// A string in which some stretches may be known only at run time.
+#[derive(Clone, Default)]
+pub(crate) struct Text {
+    /// The text, with [`Text::GAP`] for each unknown stretch.
+    pub(crate) string: Rc<str>,
+    pub(crate) from_caller: bool,
+    /// The items that it was made in, each with the variable that held it there.
+    pub(crate) origins: Rc<BTreeSet<(DefId, Option<Rc<str>>)>>,
+}
+
+impl Text {
+    pub(crate) const GAP: char = '\0';
+    /// No path is longer, and doubling a string in a loop must not fill memory.
+    const MAX_BYTES: usize = 4096;
+
+    pub(crate) fn gap(from_caller: bool) -> Self {
+        Self { string: Self::GAP.to_string().into(), from_caller, ..Self::default() }
+    }
+
+    pub(crate) fn known(&self) -> Option<&str> {
+        (!self.string.contains(Self::GAP)).then_some(&self.string)
+    }
+
+    /// Other text with the same history.
+    pub(crate) fn changed(&self, string: &str) -> Self {
+        if string.len() > Self::MAX_BYTES {
+            return Self::gap(self.from_caller);
+        }
+        Self { string: string.into(), ..self.clone() }
+    }
+
+    pub(crate) fn passing(mut self, def: DefId, variable: Option<Rc<str>>) -> Self {
+        Rc::make_mut(&mut self.origins).insert((def, variable));
+        self
+    }
+
+    fn followed_by(&self, other: &Self) -> Self {
+        Self {
+            from_caller: self.from_caller || other.from_caller,
+            origins: Rc::new(self.origins.union(&other.origins).cloned().collect()),
+            ..self.changed(&format!("{}{}", self.string, other.string))
+        }
+    }
+}
+
+impl<'p> Evaluator<'p> {
+    /// Text that is written in the source at the current place.
+    pub(super) fn literal(&self, string: &str) -> Value<'p> {
+        Value::Text(
+            Text::default().changed(string).passing(self.frame.def, self.frame.binding.clone()),
+        )
+    }
+
+    /// The strings that a value can be, each with its guard.
+    pub(super) fn texts(&mut self, value: Value<'p>, call: &Call<'p>) -> Vec<(Guard, Text)> {
+        let mut texts = Vec::new();
+        for (guard, value) in self.alternatives(value, None) {
+            let shown = match &value {
+                Value::Text(text) => {
+                    texts.push((guard, text.clone()));
+                    continue;
+                }
+                Value::Absent | Value::Failed => continue,
+                Value::External(path) if path.name().starts_with(char::is_uppercase) => {
+                    self.open_constant(path, call)
+                }
+                Value::Record(_) => self.display(&value, call),
+                _ => None,
+            };
+            match shown.and_then(|shown| self.deeper(|this| Some(this.texts(shown, call)))) {
+                Some(shown) => {
+                    texts.extend(shown.into_iter().map(|(inner, text)| (guard.and(&inner), text)))
+                }
+                None => texts.push((guard, Text::gap(value.is_from_caller()))),
+            }
+        }
+        texts
+    }
+
+    /// The parts, one after another.
+    pub(super) fn concatenate(&mut self, parts: &[Value<'p>], call: &Call<'p>) -> Value<'p> {
+        const MAX_ALTERNATIVES: usize = 32;
+        let mut wholes = vec![(Guard::default(), Text::default())];
+        for part in parts {
+            let endings = self.texts(part.clone(), call);
+            if endings.is_empty() || wholes.len() * endings.len() > MAX_ALTERNATIVES {
+                return Value::default();
+            }
+            let extended = wholes.iter().flat_map(|(guard, start)| {
+                endings
+                    .iter()
+                    .map(move |(further, end)| (guard.and(further), start.followed_by(end)))
+            });
+            wholes = extended.collect();
+        }
+        self.one_of(wholes.into_iter().map(|(guard, text)| (guard, Value::Text(text))).collect())
+    }
+
+    /// What a method of `str` makes of known text.
+    pub(super) fn text_method(&mut self, text: &Text, call: &Call<'p>) -> Option<Value<'p>> {
+        let mut known = |index| match self.force(call.argument(index), None) {
+            Value::Text(text) => text.known().map(str::to_owned),
+            _ => None,
+        };
+        let string = &*text.string;
+        let changed = match &*call.name {
+            "is_empty" => return text.known().map(|it| Value::Bool(it.is_empty())),
+            "starts_with" => return Some(Value::Bool(text.known()?.starts_with(&known(0)?))),
+            "ends_with" => return Some(Value::Bool(text.known()?.ends_with(&known(0)?))),
+            "trim" => string.trim().to_owned(),
+            "trim_start_matches" => string.trim_start_matches(&known(0)?).to_owned(),
+            "trim_end_matches" => string.trim_end_matches(&known(0)?).to_owned(),
+            "trim_matches" => string.trim_matches(known(0)?.chars().next()?).to_owned(),
+            "strip_prefix" => {
+                return Some(
+                    text.known()?
+                        .strip_prefix(&known(0)?)
+                        .map_or(Value::Absent, |it| Value::Text(text.changed(it))),
+                );
+            }
+            "strip_suffix" => {
+                return Some(
+                    text.known()?
+                        .strip_suffix(&known(0)?)
+                        .map_or(Value::Absent, |it| Value::Text(text.changed(it))),
+                );
+            }
+            "to_lowercase" | "to_ascii_lowercase" => string.to_lowercase(),
+            "to_uppercase" | "to_ascii_uppercase" => string.to_uppercase(),
+            "replace" => string.replace(&known(0)?, &known(1)?),
+            _ => return None,
+        };
+        Some(Value::Text(text.changed(&changed)))
+    }
+
+    /// A value of the app's own type as text, by the traits that can make it one.
+    fn display(&mut self, value: &Value<'p>, call: &Call<'p>) -> Option<Value<'p>> {
+        let ty = value.ty()?;
+        if let Some((block, scope)) = self.program.trait_impl(ty, "Display") {
+            let formatter = self.allocate(Value::Text(Text::default()));
+            let function = Value::Function(self.program.member(block, "fmt")?, Rc::new(scope));
+            self.invoke(function, &call.with(vec![value.clone(), formatter.clone()]), None);
+            return Some(self.read(formatter));
+        }
+        let is_string = |ty: &Ty| matches!(ty, Ty::External(path, _) if path.is("std", "String") || path.is("std", "str"));
+        let conversion =
+            ["as_ref", "deref"].iter().find_map(|name| self.program.associated(ty, name));
+        let (def, scope) = conversion.or_else(|| self.conversion(ty, is_string))?;
+        Some(self.invoke(
+            Value::Function(def, Rc::new(scope)),
+            &call.with(vec![value.clone()]),
+            None,
+        ))
+    }
+
+    /// `Type::PATH`, where the type's attribute declares its path.
+    pub(super) fn declared_path(&mut self, ty: &Ty) -> Option<Value<'p>> {
+        let &Ty::Def(def, _) = ty else { return None };
+        let mut declarations =
+            self.vocabularies().flat_map(|it| (it.declarations)(self.program, def));
+        let declaration = declarations.next()?;
+        drop(declarations);
+        Some(self.declared_value(def, declaration.path))
+    }
+
+    fn open_constant(
+        &mut self,
+        path: &crate::resolve::External,
+        call: &Call<'p>,
+    ) -> Option<Value<'p>> {
+        match self.program.open(path, Namespace::Value)? {
+            Res::External(further) if further == *path => None,
+            res => Some(self.resolved(res, call)),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Unfolds a router value into a plain list of routes.
+
+use std::collections::{HashMap, hash_map};
+
+use proc_macro2::Span;
+use sparda_core::manifest::Method;
+
+use super::{
+    Handler, OVERRIDE, Route,
+    eval::{Entry, Guard, Prefix, Router, Text},
+};
+use crate::{diagnostic::Diagnostic, load::Program};
+
+/// The methods that a route for any method is listed with.
+const USUAL_METHODS: [Method; 5] =
+    [Method::Get, Method::Post, Method::Put, Method::Patch, Method::Delete];
+
+/// A router that branches into itself can double at every line.
+const MAX_ENTRIES: usize = 500_000;
+
+#[derive(Default)]
+pub(super) struct Flat<'p> {
+    pub(super) routes: Vec<Route<'p>>,
+    pub(super) unresolved: Vec<Diagnostic>,
+    pub(super) warnings: Vec<Diagnostic>,
+    /// Whether a caller of the entry function may know what is missing.
+    pub(super) needs_caller: bool,
+    guards: Vec<Guard>,
+    /// The position of each route, by what makes it the same route.
+    known: HashMap<(Method, String, String), usize>,
+}
+
+/// The routes of some routers that are alternatives for one app.
+pub(super) fn flatten<'p>(program: &'p Program, routers: &[(&Router<'p>, Span)]) -> Flat<'p> {
+    let mut walk = Walk { program, flat: Flat::default(), around: Vec::new() };
+    for &(router, span) in routers {
+        if router.size() > MAX_ENTRIES {
+            let error = Diagnostic::error("this router has too many routes to list")
+                .at(program.location(span))
+                .note(format!("the limit is {MAX_ENTRIES}, counting each branch and prefix"));
+            walk.flat.unresolved.push(error);
+        } else {
+            walk.router(router, &Guard::default(), &[]);
+        }
+    }
+    let mut flat = walk.flat;
+    flat.routes
+        .iter_mut()
+        .zip(&flat.guards)
+        .for_each(|(route, guard)| route.condition = guard.condition());
+    flat
+}
+
+struct Walk<'r, 'p> {
+    program: &'p Program,
+    flat: Flat<'p>,
+    /// The prefixes around the current entry, outermost first, each with its router.
+    around: Vec<(&'r Router<'p>, &'r Prefix, &'r Text)>,
+}
+
+impl<'r, 'p> Walk<'r, 'p> {
+    fn router(&mut self, router: &'r Router<'p>, guard: &Guard, admitted: &'r [Method]) {
+        let admitted = if router.methods.is_empty() { admitted } else { &router.methods };
+        let Some(prefix) = &router.prefix else { return self.entries(router, guard, admitted) };
+        for (further, text) in prefix.paths.iter() {
+            self.around.push((router, prefix, text));
+            self.entries(router, &guard.and(further), admitted);
+            self.around.pop();
+        }
+    }
+
+    fn entries(&mut self, router: &'r Router<'p>, guard: &Guard, admitted: &'r [Method]) {
+        if guard.is_impossible() {
+            return;
+        }
+        for entry in router.entries() {
+            match entry {
+                Entry::Group(further, inner) => self.router(inner, &guard.and(further), admitted),
+                Entry::Hole { diagnostic, from_caller } => {
+                    self.flat.needs_caller |= from_caller;
+                    self.flat.unresolved.push(Diagnostic::clone(diagnostic));
+                }
+                Entry::Endpoint(endpoint) => {
+                    let span =
+                        self.around.last().map_or(endpoint.span, |(_, prefix, _)| prefix.span);
+                    let location = self
+                        .program
+                        .location(span)
+                        .or_else(|| self.program.location(endpoint.span));
+                    let (Some((path, base_at)), Some(location)) = (self.path(), location) else {
+                        continue;
+                    };
+                    let methods =
+                        if endpoint.methods.is_empty() { admitted } else { &endpoint.methods };
+                    for &method in if methods.is_empty() { &USUAL_METHODS } else { methods } {
+                        let route = Route {
+                            method,
+                            any_method: methods.is_empty(),
+                            path: path.clone(),
+                            base_at,
+                            handler: endpoint.handler.clone(),
+                            condition: Default::default(),
+                            location: location.clone(),
+                            framework: router.builder.vocabulary.framework,
+                            declared: endpoint.declared.clone(),
+                        };
+                        self.add(route, guard);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The whole path of the current entry, and where its run-time prefix goes.
+    fn path(&mut self) -> Option<(String, Option<usize>)> {
+        const BASE: &str = "/\0";
+        let mut path = String::new();
+        for &(router, prefix, text) in self.around.iter().rev() {
+            self.flat.needs_caller |= text.from_caller;
+            let at = || self.program.location(prefix.span);
+            let own = match text.string.rsplit_once(Text::GAP) {
+                None => text.string.to_string(),
+                // Only whole segments at the start can be taken as empty, and not a route's all.
+                Some((before, after))
+                    if before.chars().all(|c| c == '/' || c == Text::GAP)
+                        && (prefix.is_base || after.starts_with('/'))
+                        && !path.trim_start_matches(BASE).contains(Text::GAP)
+                        && (!path.starts_with(BASE) || after.trim_matches('/').is_empty()) =>
+                {
+                    let warning = Diagnostic::warning(
+                        "this prefix is known only at run time, and is taken as empty",
+                    )
+                    .help("if it is not, set SPARDA_BASE_PATH or call `.base_path(..)`");
+                    self.flat.warnings.push(warning.at(at()));
+                    let slash = if after.is_empty() || after.starts_with('/') { "" } else { "/" };
+                    path = path.trim_start_matches(BASE).to_owned();
+                    format!("{BASE}{slash}{after}")
+                }
+                Some(_) => {
+                    let warning = Diagnostic::warning("cannot work out this path")
+                        .label("part of it is known only at run time");
+                    self.flat.unresolved.push(warning.at(at()).help(OVERRIDE));
+                    return None;
+                }
+            };
+            path = (router.builder.join)(&own, &path);
+        }
+        if !path.starts_with('/') {
+            path.insert(0, '/');
+        }
+        let base_at = path.find(BASE);
+        let path = path.replace(BASE, "");
+        Some((if path.is_empty() { "/".to_owned() } else { path }, base_at))
+    }
+
+    /// Adds a route, or widens the guard of the same one from another branch.
+    fn add(&mut self, route: Route<'p>, guard: &Guard) {
+        let flat = &mut self.flat;
+        let handler = match &route.handler {
+            Handler::Function { def, .. } => format!("{def:?} {:?}", route.declared),
+            _ => route.location.to_string(),
+        };
+        match flat.known.entry((route.method, route.path.clone(), handler)) {
+            hash_map::Entry::Occupied(known) => {
+                let index = *known.get();
+                flat.guards[index] = flat.guards[index].or(guard);
+                flat.routes[index].base_at = flat.routes[index].base_at.or(route.base_at);
+            }
+            hash_map::Entry::Vacant(new) => {
+                new.insert(flat.routes.len());
+                flat.routes.push(route);
+                flat.guards.push(guard.clone());
+            }
+        }
+    }
+}

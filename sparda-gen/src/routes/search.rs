@@ -1,0 +1,268 @@
+//! Finds the outermost functions that build routers, and picks the app among what they serve.
+//!
+//! Starting from `main` would mean following every call in the program. So the search starts from
+//! the functions that mention a framework, and moves out to their callers only where a router or a
+//! path passes between the two.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    rc::Rc,
+};
+
+use proc_macro2::Span;
+
+use super::{
+    App, Source,
+    eval::{self, Findings, Router},
+    flatten::{Flat, flatten},
+    interest::Interest,
+};
+use crate::{
+    diagnostic::{Diagnostic, Location},
+    load::{CrateId, DefId, TargetKind},
+};
+
+/// The steps that one search may take. An app of 5,000 routes needs about one in a hundred of them.
+const FUEL: usize = 5_000_000;
+
+pub(super) struct Search<'p> {
+    interest: Rc<Interest<'p>>,
+    /// The entry functions, each with what it showed.
+    entries: Vec<(DefId, Findings<'p>)>,
+    /// The functions that were evaluated as part of another.
+    inner: HashSet<DefId>,
+    fuel: usize,
+}
+
+/// A router that may be the app.
+struct Candidate<'s, 'p> {
+    entry: DefId,
+    findings: &'s Findings<'p>,
+    routers: Vec<(&'s Router<'p>, Span)>,
+    flat: Flat<'p>,
+    is_served: bool,
+}
+
+impl<'p> Search<'p> {
+    pub(super) fn run(interest: Interest<'p>) -> App<'p> {
+        let program = interest.program;
+        let (examples, crates): (Vec<_>, _) =
+            interest.crates.iter().partition(|&&it| program[it].kind == TargetKind::Example);
+        let mut search = Self {
+            interest: Rc::new(interest),
+            entries: Vec::new(),
+            inner: HashSet::new(),
+            fuel: FUEL,
+        };
+        search.explore(&crates);
+        // A library of routes shows its prefixes only in its examples.
+        let serves = |it: &Findings| !it.mounts.is_empty() || !it.listeners.is_empty();
+        if !search.entries.iter().any(|(_, findings)| serves(findings))
+            && crates.iter().all(|&it| {
+                program[it].kind != TargetKind::Binary || search.interest.seed(it).is_empty()
+            })
+        {
+            search.explore(&examples);
+        }
+        search.choose()
+    }
+
+    fn explore(&mut self, crates: &[CrateId]) {
+        let program = self.interest.program;
+        let mut pending: Vec<_> =
+            crates.iter().flat_map(|&krate| self.interest.seed(krate)).collect();
+        // Outer functions tend to sit in binaries and shallow modules, and take in the inner ones.
+        let outermost_first = |&def: &DefId| {
+            let module = program[def].module;
+            (
+                program[program[module].krate].kind == TargetKind::Library,
+                program.ancestors(module).count(),
+                program[def].name != "main",
+            )
+        };
+        let mut climbed = HashSet::new();
+        while !pending.is_empty() && self.fuel > 0 {
+            pending.sort_by_key(outermost_first);
+            for def in pending {
+                if !self.inner.contains(&def) && self.fuel > 0 {
+                    let findings = eval::evaluate(&self.interest, def, &mut self.fuel);
+                    self.entries.retain(|(known, _)| *known != def);
+                    if findings.largest.is_some()
+                        || !findings.listeners.is_empty()
+                        || !findings.mounts.is_empty()
+                        || findings.failure.is_some()
+                    {
+                        self.inner.extend(findings.entered.iter().filter(|&&it| it != def));
+                        self.entries.push((def, findings));
+                    }
+                }
+            }
+            self.entries.retain(|(def, _)| !self.inner.contains(def));
+            let incomplete = self
+                .entries
+                .iter()
+                .filter(|(def, findings)| !climbed.contains(def) && self.needs_caller(findings));
+            let incomplete: Vec<_> = incomplete.map(|&(def, _)| def).collect();
+            incomplete.iter().for_each(|&def| self.interest.add(def));
+            let names =
+                incomplete.iter().map(|&def| self.interest.telltale(def)).collect::<HashSet<_>>();
+            pending = crates
+                .iter()
+                .filter(|_| !names.is_empty())
+                .flat_map(|&krate| self.interest.mentioning(krate, &names))
+                .collect();
+            pending.retain(|def| !incomplete.contains(def) || incomplete.len() > 1);
+            climbed.extend(incomplete);
+        }
+    }
+
+    fn needs_caller(&self, findings: &Findings<'p>) -> bool {
+        let mounted = findings.mounts.iter().map(|it| (&it.router, Span::call_site()));
+        let routers: Vec<_> = findings
+            .listeners
+            .iter()
+            .chain(&findings.largest)
+            .map(|(router, span)| (router, *span))
+            .chain(mounted)
+            .collect();
+        findings.passes_routes || flatten(self.interest.program, &routers).needs_caller
+    }
+
+    fn choose(&self) -> App<'p> {
+        let program = self.interest.program;
+        let mut candidates = self.candidates();
+        let mut app = App::default();
+        app.unresolved
+            .extend(self.entries.iter().filter_map(|(_, findings)| findings.failure.clone()));
+        if candidates.is_empty() {
+            return app;
+        }
+        let chosen = candidates.remove(0);
+        let mut served = chosen.places();
+        for other in candidates {
+            let places = other.places();
+            let missing = places.difference(&served).count();
+            if missing > 0 {
+                let kind = if other.is_served {
+                    "served by another listener"
+                } else {
+                    "not known to be served"
+                };
+                let plural = if missing == 1 { "route" } else { "routes" };
+                let message = format!(
+                    "left out {missing} {plural} of `{}`, {kind}",
+                    program.def_path(other.entry)
+                );
+                let warning = Diagnostic::warning(message)
+                    .at(other.routers.first().and_then(|(_, span)| program.location(*span)));
+                app.warnings.push(
+                    warning.note(
+                        "tools come from the app given to SPARDA, or else from the largest one",
+                    ),
+                );
+                served.extend(places);
+            }
+        }
+        if let Some((first, others)) = chosen.findings.mounts.split_first() {
+            let mut mount = first.mount.clone();
+            mount.outer_layers.extend(others.iter().flat_map(|it| it.mount.outer_layers.clone()));
+            mount.outer_layers = sorted(mount.outer_layers);
+            app.mount = Some(mount);
+        }
+        let sources = chosen.findings.sources.iter().map(|(&def, (role, names))| Source {
+            def,
+            role: *role,
+            names: names.clone(),
+        });
+        app.sources = sources.collect();
+        app.sources.sort_by_cached_key(|it| {
+            (
+                program.def_path(it.def),
+                program[it.def].ident().and_then(|it| program.location(it.span())),
+            )
+        });
+        app.routes = chosen.flat.routes;
+        app.routes.sort_by(|a, b| {
+            (&a.path, a.method, a.declared.rank).cmp(&(&b.path, b.method, b.declared.rank))
+        });
+        app.unresolved = sorted(app.unresolved.into_iter().chain(chosen.flat.unresolved));
+        app.warnings = sorted(app.warnings.into_iter().chain(chosen.flat.warnings));
+        app
+    }
+
+    /// Every router that may be the app, the likeliest first.
+    fn candidates(&self) -> Vec<Candidate<'_, 'p>> {
+        let program = self.interest.program;
+        let (mut mounted, mut served, mut built) =
+            (Vec::new(), Vec::<Candidate>::new(), Vec::new());
+        for (entry, findings) in &self.entries {
+            let candidate = |routers: Vec<_>, is_served| Candidate {
+                entry: *entry,
+                findings,
+                flat: flatten(program, &routers),
+                routers,
+                is_served,
+            };
+            if !findings.mounts.is_empty() {
+                mounted.push(candidate(
+                    findings.mounts.iter().map(|it| (&it.router, it.span)).collect(),
+                    true,
+                ));
+            }
+            for (router, span) in &findings.listeners {
+                // One app is often served in several ways, such as with and without TLS.
+                let new = candidate(vec![(router, *span)], true);
+                match served.iter_mut().find(|known| known.entry == *entry && known.is_mostly(&new))
+                {
+                    Some(known) => {
+                        *known = candidate([&known.routers[..], &new.routers].concat(), true)
+                    }
+                    None => served.push(new),
+                }
+            }
+            built.extend(
+                findings
+                    .largest
+                    .iter()
+                    .map(|(router, span)| candidate(vec![(router, *span)], false)),
+            );
+        }
+        for candidates in [&mut mounted, &mut served, &mut built] {
+            candidates.sort_by_key(|it| std::cmp::Reverse(it.size()));
+        }
+        // A router that dwarfs every listener's is the app, served in a way that was not recognised.
+        let listened: BTreeSet<_> = served.iter().flat_map(Candidate::places).collect();
+        let largest_served = served.first().map_or(0, Candidate::size);
+        if let Some(index) =
+            built.iter().position(|it| it.places().difference(&listened).count() > largest_served)
+        {
+            served.insert(0, built.remove(index));
+        }
+        mounted.into_iter().chain(served).chain(built).collect()
+    }
+}
+
+impl Candidate<'_, '_> {
+    fn size(&self) -> usize {
+        self.flat
+            .routes
+            .iter()
+            .filter(|it| !it.any_method || it.method == sparda_core::manifest::Method::Get)
+            .count()
+    }
+
+    /// Where its routes are declared.
+    fn places(&self) -> BTreeSet<(Location, sparda_core::manifest::Method)> {
+        self.flat.routes.iter().map(|route| (route.location.clone(), route.method)).collect()
+    }
+
+    /// Whether most routes of the larger of the two are in both.
+    fn is_mostly(&self, other: &Self) -> bool {
+        let (mine, theirs) = (self.places(), other.places());
+        2 * mine.intersection(&theirs).count() > mine.len().max(theirs.len())
+    }
+}
+
+fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().collect::<BTreeSet<_>>().into_iter().collect()
+}
