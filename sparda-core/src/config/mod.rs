@@ -9,7 +9,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{parse::ConfigError, rules::looks_secret};
+pub use self::{
+    parse::{ConfigError, span_of_key},
+    rules::looks_secret,
+};
+use crate::manifest::{Effect, Tool};
 
 /// The file's name, in the folder of the package that calls `tools!()`.
 pub const FILE_NAME: &str = "sparda.json";
@@ -83,6 +87,18 @@ pub struct Config {
 }
 
 impl Config {
+    /// The entry of `tools` for the tool that agents know as `name`.
+    pub fn entry(&self, name: &str) -> Option<&ToolConfig> {
+        let by_key = self.tools.get(name).filter(|entry| entry.name.is_none());
+        by_key.or_else(|| self.tools.values().find(|entry| entry.name.as_deref() == Some(name)))
+    }
+
+    /// Whether agents may call `tool`: as its entry says, or else if it is a harmless read.
+    pub fn enables(&self, tool: &Tool) -> bool {
+        let stated = self.entry(tool.name).and_then(|entry| entry.enabled);
+        stated.unwrap_or(tool.effect == Effect::Read && tool.caution.is_none())
+    }
+
     /// Whether the entry of `tools` under `key` is about an external server's tool.
     pub fn is_upstream_tool(&self, key: &str) -> bool {
         let in_namespace = |namespace: &String| {

@@ -46,6 +46,11 @@ impl Config {
     }
 }
 
+/// The bytes in `text` of the key that `keys` lead to, or of the last of them that exists.
+pub fn span_of_key(text: &str, keys: &[&str]) -> Range<usize> {
+    parse_tree(text).map_or(0..0, |root| span_of(&root, keys))
+}
+
 /// What is wrong with `sparda.json`, and where.
 #[derive(Debug, thiserror::Error)]
 #[error("sparda.json:{line}:{column}: {message}")]
@@ -61,11 +66,6 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
-    /// A problem with the key that `keys` lead to in `text`, or with the last of them that exists.
-    pub fn at_key(text: &str, keys: &[&str], message: impl Into<String>) -> Self {
-        Self::new(text, parse_tree(text).map_or(0..0, |root| span_of(&root, keys)), message)
-    }
-
     fn new(text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
         let before = text.get(..span.start).unwrap_or(text).trim_start_matches('\u{feff}');
         let line = before.matches('\n').count() + 1;

@@ -1,1 +1,271 @@
-//! Which routes become tools, and under what names.
+//! Decides which routes become tools, under which names and with which options.
+
+mod annotation;
+mod caution;
+mod conditions;
+mod endpoints;
+mod fields;
+mod names;
+mod pins;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod tool;
+mod workflows;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+use sparda_core::{
+    manifest::{self, Manifest},
+    syntax::Watchlist,
+};
+
+pub use self::pins::EntryEdit;
+use self::{annotation::Annotations, endpoints::Endpoint, sources::Sources};
+use crate::{
+    diagnostic::Diagnostic,
+    emit::Previous,
+    load::{PackageId, Program},
+    project::ConfigFile,
+    routes::{self, App, Handler},
+    signature,
+};
+
+/// What a plan is made from.
+#[derive(Clone, Copy)]
+pub struct Inputs<'p> {
+    /// The source.
+    pub program: &'p Program,
+    /// The package that calls `tools!()`, or none for the whole workspace.
+    pub package: Option<PackageId>,
+    /// `sparda.json`.
+    pub config: &'p ConfigFile,
+    /// The tools as they were last generated.
+    pub previous: &'p Previous,
+}
+
+/// An app's tools, and what was noticed on the way to them.
+pub struct Plan {
+    /// The name of the app's package.
+    pub app: &'static str,
+    /// The tools, by name. One whose handler depends on `cfg` is here once for each.
+    pub tools: Vec<Conditional<manifest::Tool>>,
+    /// The routes that are not tools.
+    pub other_routes: Vec<manifest::Route>,
+    /// The suggested workflows.
+    pub workflows: Vec<Conditional<manifest::Workflow>>,
+    /// What keeps `tools` in `sparda.json` in step.
+    pub edits: Vec<EntryEdit>,
+    /// Errors and warnings, in source order, `unresolved` among them.
+    pub diagnostics: BTreeSet<Diagnostic>,
+    /// The places that may add routes and could not be followed.
+    pub unresolved: Vec<Diagnostic>,
+    /// Whether the app calls `tools!()` yet.
+    pub is_mounted: bool,
+    sources: Sources,
+}
+
+/// Something that exists in some builds only.
+pub struct Conditional<T> {
+    /// What goes inside `cfg(..)` in the package that calls `tools!()`, if anything.
+    pub cfg: Option<String>,
+    /// The thing itself.
+    pub value: T,
+}
+
+/// One route, exposed or not, as `cargo sparda routes` shows it.
+#[derive(Serialize)]
+pub struct Listed {
+    /// The HTTP method.
+    pub method: &'static str,
+    /// The path.
+    pub path: String,
+    /// The handler's path, or what stands in its place.
+    pub handler: String,
+    /// The name of its tool, if it is one.
+    pub tool: Option<&'static str>,
+    /// The schema of the arguments.
+    pub input_schema: Value,
+    /// The schema of a successful reply, where it is known.
+    pub output_schema: Option<Value>,
+    /// Whether some of the arguments' types could not be read.
+    pub partial: bool,
+    /// When it exists, if not always.
+    pub condition: Option<String>,
+    /// Where it is declared.
+    pub location: String,
+    /// Why it cannot be a tool, if it cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unexposable: Option<&'static str>,
+}
+
+impl Plan {
+    /// Plans the tools. The plan is of use only if none of its diagnostics is an error.
+    pub fn new(inputs: Inputs) -> Self {
+        Planner::new(inputs).plan().0
+    }
+
+    /// Also describes the routes that are not exposed, which takes reading their types.
+    pub fn with_listing(inputs: Inputs) -> (Self, Vec<Listed>) {
+        let (mut plan, endpoints) = Planner::new(inputs).plan();
+        let names: BTreeMap<_, _> = plan
+            .tools
+            .iter()
+            .map(|Conditional { value, .. }| ((value.route.method, value.route.path), value.name))
+            .collect();
+        let routes = endpoints.iter().flat_map(|endpoint| &endpoint.routes).map(|route| {
+            let signature = signature::read(inputs.program, route, &inputs.config.values.types);
+            Listed {
+                method: route.method.as_str(),
+                path: route.path.clone(),
+                handler: handler_name(inputs.program, &route.handler),
+                tool: names.get(&(route.method, route.path.as_str())).copied(),
+                input_schema: signature.input_schema,
+                output_schema: signature.output_schema,
+                partial: signature.partial,
+                condition: route.condition.describe(),
+                location: route.location.to_string(),
+                unexposable: signature.unexposable,
+            }
+        });
+        let listing = routes.collect();
+        plan.diagnostics.extend(inputs.program.diagnostics());
+        (plan, listing)
+    }
+
+    /// The manifest for a runtime outside the app. That cannot know how the app was built, so it
+    /// gets every conditional tool.
+    pub fn manifest(&self) -> Manifest {
+        let mut tools: Vec<_> = self.tools.iter().map(|tool| tool.value).collect();
+        tools.dedup_by_key(|tool| tool.name);
+        Manifest {
+            version: manifest::VERSION,
+            app: self.app,
+            tools: tools.leak(),
+            other_routes: self.other_routes.clone().leak(),
+            workflows: self.workflows.iter().map(|flow| flow.value).collect::<Vec<_>>().leak(),
+        }
+    }
+
+    /// Fingerprints what the plan was derived from, given `sparda.json` after its `edits`.
+    pub fn watchlist(&self, config: &ConfigFile) -> Watchlist {
+        self.sources.watchlist(&config.values)
+    }
+}
+
+/// The state that the steps share. Each step is in the module named for it.
+struct Planner<'p> {
+    program: &'p Program,
+    package: Option<PackageId>,
+    config: &'p ConfigFile,
+    previous: &'p Previous,
+    app: App<'p>,
+    annotations: Annotations,
+    sources: Sources,
+    used_types: BTreeSet<String>,
+    diagnostics: BTreeSet<Diagnostic>,
+}
+
+impl<'p> Planner<'p> {
+    fn new(Inputs { program, package, config, previous }: Inputs<'p>) -> Self {
+        Self {
+            program,
+            package,
+            config,
+            previous,
+            app: routes::find(program, package),
+            annotations: Annotations::new(),
+            sources: Sources::default(),
+            used_types: BTreeSet::new(),
+            diagnostics: BTreeSet::new(),
+        }
+    }
+
+    fn plan(mut self) -> (Plan, Vec<Endpoint<'p>>) {
+        self.read_annotations();
+        let mut endpoints = self.endpoints();
+        self.attach_entries(&mut endpoints);
+        self.expose(&mut endpoints);
+        self.name(&mut endpoints);
+        let mut tools: Vec<_> = endpoints.iter().flat_map(|it| self.tools(it)).collect();
+        tools.sort_by_key(|tool| tool.planned.value.name);
+        let edits = self.entry_edits(&endpoints, &tools);
+        self.check_outer_layers();
+        self.check_path_is_free(&endpoints);
+        self.check_types_are_used();
+        self.watch(&endpoints);
+
+        let App { unresolved, warnings, tools_calls, .. } = self.app;
+        self.diagnostics.extend(unresolved.iter().cloned().chain(warnings));
+        self.diagnostics.extend(self.program.diagnostics());
+        let others = endpoints.iter().filter(|endpoint| endpoint.name.is_none());
+        let plan = Plan {
+            app: leak(self.package.map_or("app", |package| &self.program[package].name)),
+            workflows: workflows::suggest(&tools),
+            tools: tools.into_iter().map(|tool| tool.planned).collect(),
+            other_routes: others.map(Endpoint::route).collect(),
+            edits,
+            diagnostics: self.diagnostics,
+            unresolved,
+            is_mounted: !tools_calls.is_empty(),
+            sources: self.sources,
+        };
+        (plan, endpoints)
+    }
+
+    fn check_outer_layers(&mut self) {
+        if self.config.values.allow_outer_layers {
+            return;
+        }
+        for layer in self.app.mount.iter().flat_map(|mount| &mount.outer_layers) {
+            let error = Diagnostic::error("tool calls would bypass this layer")
+                .at(layer.clone())
+                .label("wrapped around the result of `mount`")
+                .help(
+                    "add the layer to the router before `mount`; if tool calls need not pass \
+                     through it, set `\"allowOuterLayers\": true` in sparda.json",
+                );
+            self.diagnostics.insert(error);
+        }
+    }
+
+    fn check_path_is_free(&mut self, endpoints: &[Endpoint]) {
+        let path = self.config.values.path.as_deref().unwrap_or("/mcp");
+        let mut routes = endpoints.iter().map(|endpoint| &endpoint.routes[0]);
+        if let Some(route) = routes.find(|route| route.path.trim_end_matches('/') == path) {
+            let warning =
+                Diagnostic::warning(format!("SPARDA serves `{path}`, and hides this route"))
+                    .at(route.location.clone())
+                    .help("give SPARDA another `path` in sparda.json");
+            self.diagnostics.insert(warning);
+        }
+    }
+
+    fn check_types_are_used(&mut self) {
+        for name in self.config.values.types.keys().filter(|&it| !self.used_types.contains(it)) {
+            let warning = Diagnostic::warning(format!("no tool uses the type `{name}`"))
+                .at(self.config.location(&["types", name]))
+                .help("spell it as the warning about that type does, or remove it");
+            self.diagnostics.insert(warning);
+        }
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.insert(diagnostic);
+    }
+}
+
+fn handler_name(program: &Program, handler: &Handler) -> String {
+    match handler {
+        Handler::Function { def, .. } => program.def_path(*def),
+        Handler::Closure { .. } => "{closure}".to_owned(),
+        Handler::Opaque(text) => text.clone(),
+    }
+}
+
+/// A manifest borrows for `'static`; see [`sparda_core::manifest`].
+fn leak(text: impl Into<String>) -> &'static str {
+    text.into().leak()
+}

@@ -1,1 +1,168 @@
-//! The files that SPARDA keeps in an app's package.
+//! The generator's entry points, and the only place that writes files.
+
+mod config_file;
+mod files;
+mod generation;
+mod select;
+
+use std::{fmt, path::PathBuf};
+
+use sparda_core::{config::Config, manifest::Manifest};
+
+pub use self::{
+    config_file::ConfigFile,
+    files::{FileEdit, Stamp},
+    generation::{Generation, Setup},
+};
+use crate::{
+    diagnostic::Diagnostic,
+    load::{self, CargoOptions, PackageId, Program, Workspace},
+    plan::{Inputs, Listed, Plan},
+};
+
+/// Generates the tools of each selected app, in memory.
+pub fn generate(selection: &Selection) -> Result<Vec<Generation>, Failure> {
+    with_program(selection, |program| {
+        let generate = |package| {
+            let config = Project::new(program, package).config()?;
+            Generation::new(program, package, config.ok_or_else(select::not_set_up)?)
+        };
+        select::apps(program, selection)?.into_iter().map(generate).collect()
+    })
+}
+
+/// Creates or amends the selected app's `sparda.json` and generates its tools, in memory.
+pub fn initialize(selection: &Selection, setup: &Setup) -> Result<Generation, Failure> {
+    with_program(selection, |program| {
+        Generation::first(program, select::app(program, selection)?, setup)
+    })
+}
+
+/// Describes every route of the selected app, which need not know of SPARDA. The plan's
+/// diagnostics may hold errors.
+pub fn list_routes(selection: &Selection) -> Result<(Plan, Vec<Listed>), Failure> {
+    with_program(selection, |program| {
+        let package = select::any_app(program, selection)?;
+        let project = package.map(|package| Project::new(program, package));
+        let config =
+            project.as_ref().map(Project::config).transpose()?.flatten().unwrap_or_default();
+        let previous = project.map(|project| project.previous()).unwrap_or_default();
+        let inputs = Inputs { program, package, config: &config, previous: &previous };
+        let (mut plan, routes) = Plan::with_listing(inputs);
+        plan.diagnostics.extend(program.unavailable());
+        Ok((plan, routes))
+    })
+}
+
+/// The tools of the selected app, for a runtime outside it. Nothing is written, and without a
+/// `sparda.json` every route is exposed, as after `init --all`.
+pub fn describe(selection: &Selection) -> Result<Description, Failure> {
+    with_program(selection, |program| {
+        let package = select::any_app(program, selection)?;
+        let project = package.map(|package| Project::new(program, package));
+        let existing = project.as_ref().map(Project::config).transpose()?.flatten();
+        let is_new = existing.is_none();
+        let all = Setup { all: true, url: None };
+        let config = existing.map_or_else(|| all.apply(&ConfigFile::default()), Ok)?;
+        let previous = project.as_ref().map(Project::previous).unwrap_or_default();
+        let mut plan = Plan::new(Inputs { program, package, config: &config, previous: &previous });
+        plan.diagnostics.extend(program.unavailable());
+        let warnings = Failure::unless_only_warnings(&plan.diagnostics)?;
+        let config = if is_new { generation::with_surface_for(&plan, &config)? } else { config };
+        let root = program.workspace().root.clone();
+        Ok(Description {
+            manifest: plan.manifest(),
+            config: config.with_entries(&plan.edits)?.values,
+            folder: project.map_or_else(|| root.clone(), |project| project.folder),
+            root,
+            warnings,
+        })
+    })
+}
+
+/// Finds the selected app without reading its routes.
+pub fn locate(selection: &Selection) -> Result<Project, Failure> {
+    with_program(selection, |program| Ok(Project::new(program, select::app(program, selection)?)))
+}
+
+/// The folder of the selected workspace's root manifest.
+pub fn workspace_root(selection: &Selection) -> Result<PathBuf, Failure> {
+    Ok(Workspace::load(&selection.cargo).map_err(|error| *error)?.root)
+}
+
+/// Which app a command is about.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Where the workspace is.
+    pub cargo: CargoOptions,
+    /// `--package`.
+    pub package: Option<String>,
+}
+
+/// The package that calls `tools!()`.
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// Its name.
+    pub name: String,
+    /// Its folder, which holds `sparda.json`.
+    pub folder: PathBuf,
+    /// The root of its workspace, which holds `.sparda/`.
+    pub root: PathBuf,
+}
+
+impl Project {
+    fn new(program: &Program, package: PackageId) -> Self {
+        let (package, root) = (&program[package], program.workspace().root.clone());
+        Self { name: package.name.clone(), folder: package.folder.clone(), root }
+    }
+}
+
+/// What a runtime needs to serve an app from outside.
+pub struct Description {
+    /// The tools.
+    pub manifest: Manifest,
+    /// `sparda.json`, as `gen` would leave it.
+    pub config: Config,
+    /// The folder that the paths in `config` start from.
+    pub folder: PathBuf,
+    /// The root of the workspace, which holds `.sparda/`.
+    pub root: PathBuf,
+    /// What the user should know.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Why a command stopped: at least one error, among any warnings, in source order.
+#[derive(Debug)]
+pub struct Failure(pub Vec<Diagnostic>);
+
+impl Failure {
+    fn unless_only_warnings<'d>(
+        diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
+    ) -> Result<Vec<Diagnostic>, Self> {
+        let all: Vec<_> = diagnostics.into_iter().cloned().collect();
+        if all.iter().any(Diagnostic::is_error) { Err(Self(all)) } else { Ok(all) }
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        Self(vec![error])
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|diagnostic| writeln!(f, "{diagnostic}"))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+fn with_program<T: Send>(
+    selection: &Selection,
+    work: impl FnOnce(&Program) -> Result<T, Failure> + Send,
+) -> Result<T, Failure> {
+    load::isolated(|| {
+        work(&Program::new(Workspace::load(&selection.cargo).map_err(|error| *error)?))
+    })
+}

@@ -1,0 +1,181 @@
+//! Gathers routes by method and path, and decides which are exposed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sparda_core::{
+    config::{Expose, ToolConfig},
+    manifest::{self, Method},
+    options,
+    path::{self, Part},
+};
+
+use super::{Planner, annotation::function_of, handler_name, leak};
+use crate::{
+    diagnostic::{Diagnostic, Location},
+    framework::Framework,
+    load::DefId,
+    routes::{Condition, Handler, Route},
+    signature::{self, Signature},
+};
+
+/// A method and a path, with all that may answer there.
+pub(super) struct Endpoint<'p> {
+    /// At least one, in the order that the framework tries them.
+    pub routes: Vec<Route<'p>>,
+    /// The exposed ones, as positions in `routes`.
+    pub exposed: Vec<(usize, Signature)>,
+    /// Its entry in `sparda.json`, with the key.
+    pub entry: Option<(&'p str, &'p ToolConfig)>,
+    /// The name of its tool, once it has one.
+    pub name: Option<String>,
+}
+
+impl Endpoint<'_> {
+    pub(super) fn route(&self) -> manifest::Route {
+        let Route { method, ref path, base_at, .. } = self.routes[0];
+        manifest::Route { method, path: leak(path), base_at }
+    }
+
+    /// As `sparda.json` writes it.
+    pub(super) fn label(&self) -> String {
+        format!("{} {}", self.routes[0].method, self.routes[0].path)
+    }
+}
+
+/// What identifies a route, whatever its parameters are called.
+pub(super) fn shape(method: Method, path: &str) -> (String, Method) {
+    let parts = path::parts(path).map(|part| match part {
+        Part::Literal(text) => text,
+        Part::Param(_) => "{}",
+        Part::Wildcard(_) => "{*}",
+    });
+    (parts.collect(), method)
+}
+
+impl<'p> Planner<'p> {
+    /// The routes that were found, and those that the user vouches for.
+    pub(super) fn endpoints(&mut self) -> Vec<Endpoint<'p>> {
+        let mut found = BTreeMap::<_, Vec<Route>>::new();
+        for route in &self.app.routes {
+            found.entry(shape(route.method, &route.path)).or_default().push(route.clone());
+        }
+        let routed: BTreeSet<_> = self.app.routes.iter().filter_map(function_of).collect();
+        let annotated = self.annotations.iter();
+        let annotated =
+            annotated.map(|(&def, it)| (def, it.options.route.clone(), it.location.clone()));
+        for (def, route, location) in annotated.collect::<Vec<_>>() {
+            match (route, location) {
+                (Some((method, path)), Some(location)) => {
+                    let routes = found.entry(shape(method, &path)).or_default();
+                    self.override_route(def, self.stated(method, &path, location), routes);
+                }
+                (None, location) if !routed.contains(&def) => self.warn_unreached(def, location),
+                _ => {}
+            }
+        }
+        // Where everything was followed, a route that was not found is a mistake.
+        let may_be_hidden = !self.app.unresolved.is_empty();
+        for (key, entry) in &self.config.values.tools {
+            if let Some(Ok((method, path))) = entry.route.as_deref().map(options::parse_route)
+                && entry.expose == Some(true)
+                && may_be_hidden
+            {
+                let stated = || self.stated(method, path, self.config.location(&["tools", key]));
+                found.entry(shape(method, path)).or_insert_with(|| vec![stated()]);
+            }
+        }
+        let endpoint = |routes| Endpoint { routes, exposed: Vec::new(), entry: None, name: None };
+        found.into_values().map(endpoint).collect()
+    }
+
+    /// A route that is known only from what the user wrote at `location`.
+    fn stated(&self, method: Method, path: &str, location: Location) -> Route<'p> {
+        let mounted = self.app.mount.as_ref().map(|mount| mount.framework);
+        let framework = mounted.or(self.app.routes.first().map(|route| route.framework));
+        Route {
+            method,
+            any_method: false,
+            path: path.to_owned(),
+            base_at: None,
+            handler: Handler::Opaque("{unknown}".to_owned()),
+            condition: Condition::default(),
+            location,
+            framework: framework.unwrap_or(Framework::Axum),
+            declared: Default::default(),
+        }
+    }
+
+    /// Puts the function `def` among the `routes` that were found where its attribute says it is.
+    fn override_route(&mut self, def: DefId, mut stated: Route<'p>, routes: &mut Vec<Route<'p>>) {
+        if routes.iter().any(|route| function_of(route) == Some(def)) {
+            return;
+        }
+        let handler = Handler::Function { def, scope: self.program.scope_of(def, &[]) };
+        if let Some(unread) = routes.iter_mut().find(|route| function_of(route).is_none()) {
+            unread.handler = handler;
+        } else if let Some(other) = routes.first() {
+            let name = handler_name(self.program, &other.handler);
+            let error = Diagnostic::error(format!("this route belongs to `{name}`"))
+                .at(stated.location)
+                .related(other.location.clone(), "declared here")
+                .help("correct `route`, or move the attribute to that handler");
+            self.report(error);
+        } else {
+            if let Some(found) = self.app.routes.iter().find(|it| function_of(it) == Some(def)) {
+                stated.declared = found.declared.clone();
+                let message =
+                    format!("this handler was found at `{} {}`", found.method, found.path);
+                let warning = Diagnostic::warning(message)
+                    .at(stated.location.clone())
+                    .help("the tool uses the attribute's `route`; remove it if it is out of date");
+                self.report(warning);
+            }
+            stated.condition.cfg = self.program[def].cfg.clone();
+            routes.push(Route { handler, ..stated });
+        }
+    }
+
+    fn warn_unreached(&mut self, def: DefId, location: Option<Location>) {
+        let name = &self.program[def].name;
+        let warning = Diagnostic::warning(format!(
+            "no route reaches `{name}`, so it is not a tool"
+        ))
+        .at(location)
+        .help("add it to the router, or name its route: `#[sparda::tool(route = \"GET /path\")]`");
+        self.report(warning);
+    }
+
+    /// Fills in `exposed`.
+    pub(super) fn expose(&mut self, endpoints: &mut [Endpoint<'p>]) {
+        let all = self.config.values.expose == Expose::All;
+        for endpoint in endpoints {
+            let by_entry = endpoint.entry.and_then(|(_, entry)| entry.expose);
+            for (index, route) in endpoint.routes.iter().enumerate() {
+                let chosen = by_entry.or(self.is_annotated(route).then_some(true));
+                if !chosen.unwrap_or(all) {
+                    continue;
+                }
+                let signature = signature::read(self.program, route, &self.config.values.types);
+                let Some(reason) = signature.unexposable else {
+                    endpoint.exposed.push((index, signature));
+                    continue;
+                };
+                self.sources.add_tool(self.program, route, &signature);
+                let report = if chosen.is_some() { Diagnostic::error } else { Diagnostic::warning };
+                let problem = report(format!("`{}` cannot be a tool: {reason}", endpoint.label()));
+                let attribute = self.annotation(route).and_then(|it| it.location.clone());
+                self.report(problem.at(attribute.unwrap_or_else(|| route.location.clone())));
+            }
+        }
+    }
+
+    /// A handler whose attribute names a route is a tool at that route alone.
+    pub(super) fn is_annotated(&self, route: &Route) -> bool {
+        self.annotation(route).is_some_and(|annotation| {
+            let stated = annotation.options.route.as_ref();
+            stated.is_none_or(|(method, path)| {
+                shape(*method, path) == shape(route.method, &route.path)
+            })
+        })
+    }
+}

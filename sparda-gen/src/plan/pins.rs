@@ -1,0 +1,182 @@
+//! Matches the entries of `tools` in `sparda.json` with routes, and keeps them in step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sparda_core::{config::ToolConfig, manifest::Effect, options, suggest};
+
+use super::{
+    Planner,
+    endpoints::{Endpoint, shape},
+    tool::Tool,
+};
+use crate::diagnostic::Diagnostic;
+
+/// A change to one entry of `tools` in `sparda.json`.
+#[derive(Debug, PartialEq, Eq)]
+pub enum EntryEdit {
+    /// Creates the entry if need be, and leaves what is not named here as it is.
+    Set {
+        /// The entry's key.
+        key: String,
+        /// The key that it has now, if it exists.
+        old_key: Option<String>,
+        /// Its route.
+        route: String,
+        /// Whether to set `"enabled": false`.
+        disable: bool,
+    },
+    /// Removes the entry with this key.
+    Remove(String),
+}
+
+impl<'p> Planner<'p> {
+    /// Gives each endpoint the entry that names its route.
+    pub(super) fn attach_entries(&mut self, endpoints: &mut [Endpoint<'p>]) {
+        let mut by_shape: BTreeMap<_, _> = endpoints
+            .iter_mut()
+            .map(|it| (shape(it.routes[0].method, &it.routes[0].path), it))
+            .collect();
+        for (key, entry) in &self.config.values.tools {
+            if let Some(Ok((method, path))) = entry.route.as_deref().map(options::parse_route)
+                && let Some(endpoint) = by_shape.get_mut(&shape(method, path))
+                && let Some((other, _)) = endpoint.entry.replace((key, entry))
+            {
+                let error = Diagnostic::error(format!("`{key}` and `{other}` have the same route"))
+                    .at(self.config.location(&["tools", key, "route"]))
+                    .help("keep one of them");
+                self.report(error);
+            }
+        }
+    }
+
+    /// Gives each tool that has no entry the one under its name, whose route has moved or was
+    /// never written down.
+    pub(super) fn adopt_entries(&self, endpoints: &mut [Endpoint<'p>]) {
+        let mut spare = self.spare_entries(endpoints);
+        for endpoint in endpoints {
+            let Some(name) = endpoint.name.as_deref().filter(|_| endpoint.entry.is_none()) else {
+                continue;
+            };
+            let Some((key, entry)) = spare.remove_entry(name) else { continue };
+            endpoint.entry = Some((key, entry));
+            if entry.expose == Some(false) {
+                (endpoint.name, endpoint.exposed) = (None, Vec::new());
+            } else if entry.name.is_some() {
+                endpoint.name = entry.name.clone();
+            }
+        }
+    }
+
+    fn spare_entries(&self, endpoints: &[Endpoint<'p>]) -> BTreeMap<&'p str, &'p ToolConfig> {
+        let in_use = endpoints.iter().filter_map(|endpoint| {
+            endpoint.entry.filter(|(_, entry)| endpoint.name.is_some() || entry.expose.is_some())
+        });
+        let in_use: BTreeSet<_> = in_use.map(|(key, _)| key).collect();
+        let config = &self.config.values;
+        let entries = config.tools.iter().map(|(key, entry)| (key.as_str(), entry));
+        entries.filter(|(key, _)| !in_use.contains(key) && !config.is_upstream_tool(key)).collect()
+    }
+
+    pub(super) fn entry_edits(
+        &mut self,
+        endpoints: &[Endpoint<'p>],
+        tools: &[Tool],
+    ) -> Vec<EntryEdit> {
+        let spare = self.spare_entries(endpoints);
+        let mut edits: Vec<_> =
+            spare.keys().map(|&key| EntryEdit::Remove(key.to_owned())).collect();
+        for (key, entry) in &spare {
+            self.check_may_go(key, entry, endpoints);
+        }
+        // A read that was turned off may be the one that now appears under another route.
+        let lost_a_disabled_read = spare.iter().any(|(key, entry)| {
+            entry.enabled == Some(false)
+                && self.previous.effect(name_of(key, entry)) == Some(Effect::Read)
+        });
+        let is_write = |tool: &&Tool| tool.planned.value.effect == Effect::Write;
+        let writes: BTreeSet<_> =
+            tools.iter().filter(is_write).map(|it| it.planned.value.name).collect();
+        let cautioned =
+            tools.iter().map(|tool| &tool.planned.value).filter(|it| it.caution.is_some());
+        let cautioned: BTreeSet<_> = cautioned.map(|tool| tool.name).collect();
+
+        for endpoint in endpoints {
+            let route = endpoint.label();
+            let name = endpoint.name.as_deref();
+            let is_write = name.is_some_and(|name| writes.contains(name));
+            let starts_disabled = is_write || name.is_some_and(|name| cautioned.contains(name));
+            let edit = match (name, endpoint.entry) {
+                (Some(name), None) => {
+                    let disable = starts_disabled || lost_a_disabled_read;
+                    EntryEdit::Set { key: name.to_owned(), old_key: None, route, disable }
+                }
+                (_, Some((old_key, entry))) if !spare.contains_key(old_key) => {
+                    let key = name.filter(|_| entry.name.is_none()).unwrap_or(old_key);
+                    let pinned =
+                        entry.route.as_deref().and_then(|it| options::parse_route(it).ok());
+                    let current = (endpoint.routes[0].method, endpoint.routes[0].path.as_str());
+                    let moved = pinned.is_some_and(|pinned| pinned != current);
+                    let was_read =
+                        self.previous.effect(name_of(old_key, entry)) == Some(Effect::Read);
+                    let disable = is_write && (moved || was_read) && entry.enabled != Some(false);
+                    if key == old_key && pinned == Some(current) && !disable {
+                        continue;
+                    }
+                    EntryEdit::Set {
+                        key: key.into(),
+                        old_key: Some(old_key.into()),
+                        route,
+                        disable,
+                    }
+                }
+                _ => continue,
+            };
+            edits.push(edit);
+        }
+        edits
+    }
+
+    /// An entry goes with its tool, unless it holds choices that the user would miss, such as a
+    /// `redact` that a moved route still needs, or the user has just written it.
+    fn check_may_go(&mut self, key: &str, entry: &ToolConfig, endpoints: &[Endpoint]) {
+        let ToolConfig { route, enabled, policy, .. } = entry.clone();
+        let is_plain = *entry == ToolConfig { route, enabled, policy, ..ToolConfig::default() };
+        let was_a_tool =
+            self.previous.is_empty() || self.previous.effect(name_of(key, entry)).is_some();
+        if is_plain && was_a_tool && entry.route.is_some() {
+            return;
+        }
+        let is_routed = endpoints.iter().any(|it| it.entry.is_some_and(|(other, _)| other == key));
+        let (message, help) = match &entry.route {
+            Some(route) if is_routed => (
+                format!("`{route}` is not exposed"),
+                "annotate its handler or add `\"expose\": true`; or remove this entry".to_owned(),
+            ),
+            Some(route) => {
+                let free = endpoints.iter().filter(|endpoint| endpoint.entry.is_none());
+                let labels: Vec<_> = free.map(Endpoint::label).collect();
+                let help = match suggest::nearest(route, labels.iter().map(String::as_str)) {
+                    Some(nearest) => {
+                        format!("if it is now `{nearest}`, say so here; or remove this entry")
+                    }
+                    None => "correct `route`, or remove this entry".to_owned(),
+                };
+                (format!("the app has no route `{route}`"), help)
+            }
+            None => {
+                let names = endpoints.iter().filter_map(|endpoint| endpoint.name.as_deref());
+                let help = match suggest::nearest(key, names) {
+                    Some(nearest) => format!("did you mean `{nearest}`?"),
+                    None => "give it a `route`, or remove this entry".to_owned(),
+                };
+                (format!("no tool is named `{key}`"), help)
+            }
+        };
+        let location = self.config.location(&["tools", key, "route"]);
+        self.report(Diagnostic::error(message).at(location).help(help));
+    }
+}
+
+fn name_of<'a>(key: &'a str, entry: &'a ToolConfig) -> &'a str {
+    entry.name.as_deref().unwrap_or(key)
+}

@@ -1,0 +1,126 @@
+//! Collects the items that a plan was derived from, for the compile-time check.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use quote::ToTokens;
+use sparda_core::{
+    config::Config,
+    syntax::{Role, Source, Watchlist},
+};
+use syn::spanned::Spanned;
+
+use super::{Planner, annotation::function_of, endpoints::Endpoint};
+use crate::{
+    load::{DefId, ModuleId, Program},
+    routes::Route,
+    signature::Signature,
+};
+
+#[derive(Default)]
+pub(super) struct Sources {
+    /// The folder of the package that calls `tools!()`.
+    folder: PathBuf,
+    files: BTreeMap<PathBuf, File>,
+    tools: BTreeSet<DefId>,
+}
+
+struct File {
+    text: Arc<str>,
+    watched: BTreeSet<(Role, usize)>,
+}
+
+impl Planner<'_> {
+    /// Adds the routing, and the handlers that are not tools.
+    pub(super) fn watch(&mut self, endpoints: &[Endpoint]) {
+        let (program, sources) = (self.program, &mut self.sources);
+        sources.folder = self.package.map(|id| program[id].folder.clone()).unwrap_or_default();
+        let mount = self.app.mount.iter().map(|mount| mount.function);
+        for def in self.app.sources.iter().map(|source| source.def).chain(mount) {
+            sources.add(
+                program,
+                def,
+                if builds_routes(program, def) { Role::Router } else { Role::Item },
+            );
+        }
+        let handlers =
+            endpoints.iter().flat_map(|endpoint| &endpoint.routes).filter_map(function_of);
+        for def in handlers.chain(self.annotations.keys().copied()) {
+            // An attribute that exposes nothing today would, with another `route`.
+            if self.annotations.contains_key(&def) {
+                sources.add(program, def, Role::Tool);
+            } else if !sources.tools.contains(&def) {
+                sources.add(program, def, Role::Route);
+            }
+        }
+    }
+}
+
+impl Sources {
+    pub(super) fn add_tool(&mut self, program: &Program, route: &Route, signature: &Signature) {
+        if let Some(def) = function_of(route) {
+            self.tools.insert(def);
+            self.add(program, def, Role::Tool);
+        }
+        for &def in &signature.sources {
+            self.add(program, def, Role::Item);
+        }
+    }
+
+    fn add(&mut self, program: &Program, def: DefId, role: Role) {
+        let def = &program[def];
+        let span = match &def.item {
+            syn::Item::Impl(block) => block.impl_token.span,
+            item => def.ident().map_or_else(|| item.span(), syn::Ident::span),
+        };
+        // The modules above it may rename it, or make it conditional.
+        for module in program.ancestors(def.module).skip(1) {
+            self.file(program, module);
+        }
+        if let Some(file) = self.file(program, def.module)
+            && let Some(location) = program.location(span)
+            && Arc::ptr_eq(&location.text, &file.text)
+        {
+            file.watched.insert((role, location.line));
+        }
+    }
+
+    /// Only the workspace is watched: its dependencies are somewhere else on every machine.
+    fn file(&mut self, program: &Program, module: ModuleId) -> Option<&mut File> {
+        let source =
+            program.source(module).filter(|_| program.is_member(program.package_of(module)))?;
+        let file = || File { text: source.text.clone(), watched: BTreeSet::new() };
+        Some(self.files.entry(source.path.clone()).or_insert_with(file))
+    }
+
+    pub(super) fn watchlist(&self, config: &Config) -> Watchlist {
+        let sources = self.files.iter().map(|(path, file)| Source {
+            path: relative(path, &self.folder),
+            text: &file.text,
+            watched: file.watched.clone(),
+        });
+        Watchlist::new(config, &sources.collect::<Vec<_>>())
+    }
+}
+
+/// Tells a function that handles routers from one that computes a path.
+fn builds_routes(program: &Program, def: DefId) -> bool {
+    program[def].function().is_some_and(|function| {
+        let output = function.sig.output.to_token_stream().to_string();
+        let mut words =
+            output.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let text = words.find(|word| !matches!(*word, "static" | "a" | "Cow" | "Option"));
+        !matches!(text, Some("str" | "String"))
+    })
+}
+
+fn relative(path: &Path, from: &Path) -> String {
+    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
+    let up = from.iter().skip(shared).map(|_| "..".into());
+    up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy()))
+        .collect::<Vec<_>>()
+        .join("/")
+}

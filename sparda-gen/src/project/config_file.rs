@@ -1,0 +1,130 @@
+//! `sparda.json` with its text, which edits leave as the user laid it out.
+
+use std::collections::BTreeMap;
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use serde_json::Value;
+use sparda_core::config::{self, Config, ConfigError};
+
+use super::{Failure, Project, files};
+use crate::{
+    diagnostic::{Diagnostic, Location},
+    plan::EntryEdit,
+};
+
+/// A valid `sparda.json`.
+#[derive(Clone, Debug)]
+pub struct ConfigFile {
+    /// What it says.
+    pub values: Config,
+    /// Its text.
+    pub text: String,
+    /// The path to show in diagnostics.
+    name: String,
+}
+
+impl Project {
+    /// Its `sparda.json`, if it has one.
+    pub fn config(&self) -> Result<Option<ConfigFile>, Failure> {
+        let path = self.folder.join(config::FILE_NAME);
+        files::read(&path)?.map(|text| ConfigFile::parse(&self.shown(&path), text)).transpose()
+    }
+}
+
+impl ConfigFile {
+    /// Parses `text`, naming it `name` in diagnostics.
+    pub fn parse(name: &str, text: String) -> Result<Self, Failure> {
+        match Config::parse_reporting_all(&text) {
+            Ok(values) => Ok(Self { values, text, name: name.to_owned() }),
+            Err(errors) => {
+                let located = |ConfigError { message, span, .. }| {
+                    Diagnostic::error(message).at(Location::new(name, &text, span))
+                };
+                Err(Failure(errors.into_iter().map(located).collect()))
+            }
+        }
+    }
+
+    /// Where the key that `keys` lead to is, or the last of them that exists.
+    pub fn location(&self, keys: &[&str]) -> Location {
+        Location::new(&self.name, &self.text, config::span_of_key(&self.text, keys))
+    }
+
+    /// The file with a top-level key set to a string.
+    pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, Failure> {
+        self.edited(|root| set(root, key, value.into()))
+    }
+
+    /// The file with its `tools` brought in step.
+    pub(crate) fn with_entries(&self, edits: &[EntryEdit]) -> Result<Self, Failure> {
+        if edits.is_empty() {
+            return Ok(self.clone());
+        }
+        self.edited(|root| {
+            let tools = root.object_value_or_set("tools");
+            let entries = tools.properties().into_iter();
+            let mut entries: BTreeMap<_, _> =
+                entries.filter_map(|entry| Some((entry.decoded_name()?, entry))).collect();
+            let mut added = BTreeMap::new();
+            for edit in edits {
+                match edit {
+                    EntryEdit::Remove(key) => {
+                        entries.remove(key).into_iter().for_each(|it| it.remove())
+                    }
+                    EntryEdit::Set { key, old_key: None, route, disable } => {
+                        let mut fields = vec![("route".to_owned(), route.as_str().into())];
+                        fields.extend(disable.then(|| ("enabled".to_owned(), false.into())));
+                        added.insert(key, CstInputValue::Object(fields));
+                    }
+                    EntryEdit::Set { key, old_key: Some(old_key), route, disable } => {
+                        let Some(entry) = entries.get(old_key) else { continue };
+                        if let Some(name) = entry.name().and_then(|name| name.as_string_lit()) {
+                            name.set_raw_value(Value::from(key.as_str()).to_string());
+                        }
+                        set(&entry.object_value_or_set(), "route", route.as_str().into());
+                        if *disable {
+                            set(&entry.object_value_or_set(), "enabled", false.into());
+                        }
+                    }
+                }
+            }
+            // In order of name where the file is, so that two branches seldom add the same line.
+            let present: Vec<_> =
+                tools.properties().iter().filter_map(|it| it.decoded_name()).collect();
+            for (count, (key, fields)) in added.into_iter().enumerate() {
+                let before = if present.is_sorted() {
+                    present.partition_point(|it| it < key)
+                } else {
+                    present.len()
+                };
+                tools.insert(before + count, key, fields);
+            }
+        })
+    }
+
+    fn edited(&self, edit: impl FnOnce(&CstObject)) -> Result<Self, Failure> {
+        let json = self.text.trim_start_matches('\u{feff}');
+        let root = CstRootNode::parse(json, &Default::default())
+            .map_err(|error| Diagnostic::error(format!("cannot edit {}: {error}", self.name)))?;
+        edit(&root.object_value_or_set());
+        Self::parse(&self.name, format!("{}{root}", &self.text[..self.text.len() - json.len()]))
+    }
+}
+
+impl Default for ConfigFile {
+    /// A file with nothing but its version.
+    fn default() -> Self {
+        Self {
+            values: Config { version: config::VERSION, ..Config::default() },
+            text: format!("{{\n  \"version\": {}\n}}\n", config::VERSION),
+            name: config::FILE_NAME.to_owned(),
+        }
+    }
+}
+
+fn set(object: &CstObject, key: &str, value: CstInputValue) {
+    match object.get(key) {
+        Some(property) => property.set_value(value),
+        None => _ = object.append(key, value),
+    }
+}

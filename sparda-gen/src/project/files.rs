@@ -1,0 +1,133 @@
+//! Reading, comparing and replacing the project's files.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use sparda_core::{config, syntax::GENERATED_FILE};
+use tempfile::NamedTempFile;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Failure, Project};
+use crate::diagnostic::Diagnostic;
+
+/// A file that has to be created or replaced.
+#[derive(Debug)]
+pub struct FileEdit {
+    /// Its path from the workspace's root.
+    pub name: String,
+    /// Whether it is missing now.
+    pub is_new: bool,
+    path: PathBuf,
+    text: String,
+}
+
+impl FileEdit {
+    /// The edit that gives `path` this text, unless it has it. A checkout's line endings stay.
+    pub fn new(
+        project: &Project,
+        path: PathBuf,
+        mut text: String,
+    ) -> Result<Option<Self>, Failure> {
+        let old = read(&path)?;
+        if let Some(old) = &old {
+            if old.replace("\r\n", "\n") == text.replace("\r\n", "\n") {
+                return Ok(None);
+            }
+            if old.contains("\r\n") && !text.contains("\r\n") {
+                text = text.replace('\n', "\r\n");
+            }
+        }
+        Ok(Some(Self { name: project.shown(&path), is_new: old.is_none(), path, text }))
+    }
+
+    /// Writes the text beside the file, or beside the one that it links to.
+    fn stage(&self) -> io::Result<(NamedTempFile, PathBuf)> {
+        let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let folder = target.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // tempfile's own files are private, where a source file follows the umask.
+        let staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        io::Write::write_all(&mut staged.as_file(), self.text.as_bytes())?;
+        if let Ok(existing) = fs::metadata(&target) {
+            staged.as_file().set_permissions(existing.permissions())?;
+        }
+        Ok((staged, target))
+    }
+
+    fn failure(&self, error: io::Error) -> Failure {
+        Diagnostic::error(format!("cannot write {}: {error}", self.name)).into()
+    }
+}
+
+/// Stages every file before it replaces any, so that a full disk changes none.
+pub(super) fn write_all(edits: &[FileEdit]) -> Result<(), Failure> {
+    let staged = edits.iter().map(|edit| edit.stage().map_err(|error| edit.failure(error)));
+    for (edit, (file, target)) in edits.iter().zip(staged.collect::<Result<Vec<_>, _>>()?) {
+        file.persist(target).map_err(|error| edit.failure(error.error))?;
+    }
+    Ok(())
+}
+
+pub(super) fn read(path: &Path) -> Result<Option<String>, Failure> {
+    match fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => {
+            Err(Diagnostic::error(format!("cannot read {}: {error}", path.display())).into())
+        }
+    }
+}
+
+/// The edit that keeps the keys out of git, unless `.gitignore` already does.
+pub(super) fn ignore_state(project: &Project) -> Result<Option<FileEdit>, Failure> {
+    let path = project.root.join(".gitignore");
+    let mut text = read(&path)?.unwrap_or_default();
+    if text.lines().any(|line| line.trim_end().trim_matches('/') == ".sparda") {
+        return Ok(None);
+    }
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push_str(newline);
+    }
+    FileEdit::new(project, path, format!("{text}.sparda/{newline}"))
+}
+
+impl Project {
+    /// A path as diagnostics show it.
+    pub(super) fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().replace('\\', "/")
+    }
+}
+
+/// The times and sizes of the files that generation reads. It differs after any edit.
+#[derive(PartialEq, Eq)]
+pub struct Stamp(Vec<(PathBuf, Option<SystemTime>, u64)>);
+
+impl Stamp {
+    /// Takes the stamp of the workspace at `root`.
+    pub fn of(root: &Path) -> Self {
+        let is_for_sources = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_build_output = || entry.path().join("CACHEDIR.TAG").exists();
+            entry.depth() == 0
+                || !(name.starts_with('.')
+                    || name == "node_modules"
+                    || entry.file_type().is_dir() && is_build_output())
+        };
+        let is_read = |entry: &DirEntry| {
+            let path = entry.path();
+            ["Cargo.toml", "Cargo.lock", config::FILE_NAME].iter().any(|name| path.ends_with(name))
+                || path.extension().is_some_and(|it| it == "rs") && !path.ends_with(GENERATED_FILE)
+        };
+        let entries =
+            WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_for_sources);
+        let stamps = entries.flatten().filter(is_read).filter_map(|entry| {
+            let metadata = fs::metadata(entry.path()).ok()?;
+            Some((entry.into_path(), metadata.modified().ok(), metadata.len()))
+        });
+        Self(stamps.collect())
+    }
+}

@@ -1,0 +1,179 @@
+//! One run of the generator for one package: everything is worked out before anything is written.
+
+use std::collections::BTreeMap;
+
+use sparda_core::{
+    config::{self, Config, Expose},
+    syntax::{self, GENERATED_FILE},
+};
+
+use super::{
+    ConfigFile, Failure, Project,
+    files::{self, FileEdit},
+};
+use crate::{
+    diagnostic::{Diagnostic, Severity},
+    emit::{self, Change, Previous},
+    load::{PackageId, Program, TargetKind},
+    plan::{Inputs, Plan},
+};
+
+/// Past this many tools, a flat listing costs more tokens than discovery does.
+const MAX_FLAT_TOOLS: usize = 30;
+
+const DEFAULT_URL: &str = "http://127.0.0.1:3000/mcp";
+
+/// What `gen` would do to one package.
+pub struct Generation {
+    /// The package.
+    pub project: Project,
+    /// Its tools.
+    pub plan: Plan,
+    /// Its `sparda.json`, afterwards.
+    pub config: Config,
+    /// What changes for agents, by tool.
+    pub changes: BTreeMap<String, Change>,
+    /// The files that are not as they should be.
+    pub files: Vec<FileEdit>,
+    /// What the user should know.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// The choices that `init` takes. What is left out stays as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    /// Where the running app serves MCP.
+    pub url: Option<String>,
+    /// Whether to expose every route.
+    pub all: bool,
+}
+
+impl Generation {
+    pub(super) fn new(
+        program: &Program,
+        package: PackageId,
+        config: ConfigFile,
+    ) -> Result<Self, Failure> {
+        Self::with_config(program, package, config, |_, config| Ok(config.clone()))
+    }
+
+    pub(super) fn first(
+        program: &Program,
+        package: PackageId,
+        setup: &Setup,
+    ) -> Result<Self, Failure> {
+        let project = Project::new(program, package);
+        let mut generation = match project.config()? {
+            Some(existing) => Self::new(program, package, setup.apply(&existing)?),
+            None => {
+                let config = setup.apply(&ConfigFile::default().with("url", DEFAULT_URL)?)?;
+                Self::with_config(program, package, config, with_surface_for)
+            }
+        }?;
+        generation.files.extend(files::ignore_state(&project)?);
+        Ok(generation)
+    }
+
+    fn with_config(
+        program: &Program,
+        package: PackageId,
+        config: ConfigFile,
+        amend: impl FnOnce(&Plan, &ConfigFile) -> Result<ConfigFile, Failure>,
+    ) -> Result<Self, Failure> {
+        let project = Project::new(program, package);
+        // Whatever the scanner makes of a broken file is beside the point.
+        for krate in program.crates(package).filter(|&it| program[it].kind != TargetKind::Example) {
+            program.functions(krate, "");
+        }
+        Failure::unless_only_warnings(&program.diagnostics())?;
+        let previous = project.previous();
+        let mut plan = Plan::new(Inputs {
+            program,
+            package: Some(package),
+            config: &config,
+            previous: &previous,
+        });
+        Failure::unless_only_warnings(&program.diagnostics())?;
+        // Going on without a dependency would make the output depend on cargo's cache.
+        let unavailable = program.unavailable().into_iter();
+        plan.diagnostics
+            .extend(unavailable.map(|it| Diagnostic { severity: Severity::Error, ..it }));
+        plan.diagnostics.extend(project.problems(&plan, &config));
+        let warnings = Failure::unless_only_warnings(&plan.diagnostics)?;
+
+        let config = amend(&plan, &config)?.with_entries(&plan.edits)?;
+        let generated = emit::render(&plan, &plan.watchlist(&config));
+        let changes = previous.changes(&Previous::read(&generated));
+        let files = [(config::FILE_NAME, config.text), (GENERATED_FILE, generated)];
+        let files =
+            files.map(|(name, text)| FileEdit::new(&project, project.folder.join(name), text));
+        let files = files.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        Ok(Self { project, plan, config: config.values, changes, files, warnings })
+    }
+
+    /// Writes the files that differ, each in one step.
+    pub fn write(&self) -> Result<(), Failure> {
+        files::write_all(&self.files)
+    }
+}
+
+impl Setup {
+    pub(super) fn apply(&self, config: &ConfigFile) -> Result<ConfigFile, Failure> {
+        let mut config = config.clone();
+        if let Some(url) = &self.url {
+            config = config.with("url", url)?;
+        }
+        if self.all && config.values.expose != Expose::All {
+            config = config.with("expose", "all")?;
+        }
+        Ok(config)
+    }
+}
+
+pub(super) fn with_surface_for(plan: &Plan, config: &ConfigFile) -> Result<ConfigFile, Failure> {
+    config.with("surface", if plan.tools.len() > MAX_FLAT_TOOLS { "compact" } else { "flat" })
+}
+
+impl Project {
+    pub(super) fn previous(&self) -> Previous {
+        Previous::read(&self.generated().unwrap_or_default())
+    }
+
+    fn generated(&self) -> Option<String> {
+        files::read(&self.folder.join(GENERATED_FILE)).ok().flatten()
+    }
+
+    /// What is wrong with the package's files, whatever its routes are.
+    fn problems(&self, plan: &Plan, config: &ConfigFile) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        if self.generated().is_some_and(|it| !it.trim().is_empty() && !it.contains(emit::MARK)) {
+            let error =
+                Diagnostic::error(format!("{GENERATED_FILE} exists, and SPARDA did not write it"));
+            problems.push(error.help("move it out of the way"));
+        }
+        for (key, files) in [("docs", &config.values.docs), ("templates", &config.values.templates)]
+        {
+            for (name, path) in files.iter().filter(|(_, path)| !self.folder.join(path).is_file()) {
+                let error = Diagnostic::error(format!("`{path}` is not a file"));
+                problems.push(
+                    error.at(config.location(&[key, name])).help("paths start at sparda.json"),
+                );
+            }
+        }
+        if !plan.is_mounted {
+            let warning =
+                Diagnostic::warning(format!("`{}` does not call `sparda::tools!()`", self.name));
+            problems.push(warning.help("pass its result to `mount`, or the app serves no tools"));
+        }
+        if syntax::is_packaged(&self.folder) {
+            let warning = Diagnostic::warning(
+                "builds of a packaged crate do not check that its tools are fresh",
+            );
+            problems
+                .push(warning.help(
+                    "if this copy is yours, delete Cargo.toml.orig and .cargo-checksum.json",
+                ));
+        }
+        problems
+    }
+}
