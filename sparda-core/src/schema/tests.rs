@@ -32,7 +32,7 @@ fn assert_portable(schema: &Value) {
     for (keyword, value) in keywords {
         match keyword.as_str() {
             "type" => {
-                assert!(value.is_string() && (value != "array" || schema["items"].is_object()))
+                assert!(value.is_string() && (value != "array" || schema["items"].is_object()));
             }
             "properties" => value.as_object().unwrap().values().for_each(assert_portable),
             "anyOf" => value.as_array().unwrap().iter().for_each(assert_portable),

@@ -61,9 +61,7 @@ impl Reader<'_> {
         Some(match path.name() {
             "Same" => self.shape(ty),
             "DisplayFromStr" => self.displayed(ty),
-            "NoneAsEmptyString" | "StringWithSeparator" | "BytesOrString" if self.is_input() => {
-                Shape::of("string")
-            }
+            "BytesOrString" if self.is_input() => Shape::of("string"),
             "NoneAsEmptyString" | "StringWithSeparator" => Shape::of("string"),
             "JsonString" => Shape::of("string").with("description", "JSON, as a string"),
             "Base64" => like("aGVsbG8h"),
@@ -79,6 +77,7 @@ impl Reader<'_> {
             }
             "OneOrMany" => {
                 let one = self.adapted(first, element);
+                let one = Shape::Named(self.add_named("Element", one));
                 Shape::Union(vec![Shape::array(one.clone(), None), one])
             }
             "PickFirst" => {
@@ -141,6 +140,10 @@ impl Reader<'_> {
             "serde_regex" | "url_serde" => Shape::of("string"),
             "http_serde" if has("uri method authority version") => Shape::of("string"),
             "http_serde" if has("status_code") => integer("u16")?,
+            "tuple_vec_map" => {
+                let pair = inner.arguments().first()?;
+                Shape::map(self.argument(pair, 0), self.argument(pair, 1))
+            }
             "serde_bytes" => Shape::array(integer("u8")?, None),
             "rust_decimal" if has("str str_option") => like("19.99"),
             "rust_decimal" if has("float float_option") => Shape::of("number"),

@@ -24,7 +24,7 @@ impl Reader<'_> {
     }
 
     /// The function, constant or static that a path names, and the scope inside it.
-    pub(super) fn value_item(&self, scope: &Scope, path: &syn::Path) -> Option<(DefId, Scope)> {
+    pub(crate) fn value_item(&self, scope: &Scope, path: &syn::Path) -> Option<(DefId, Scope)> {
         let program = self.program;
         if let Some(Res::Def(def)) = program.resolve(scope.module, path, Namespace::Value) {
             return Some((def, program.scope_of(def, &[])));

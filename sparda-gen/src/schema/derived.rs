@@ -1,5 +1,6 @@
 //! Types that derive `Deserialize` or `Serialize`.
 
+use quote::ToTokens;
 use serde_derive_internals::{
     Ctxt, Derive,
     ast::{self, Data, Style},
@@ -31,15 +32,16 @@ impl Reader<'_> {
             true => ("Deserialize", "DeserializeFromStr", "Deserialize_repr"),
             false => ("Serialize", "SerializeDisplay", "Serialize_repr"),
         };
-        let is_implemented = || self.program.trait_impl(ty, serde).is_some();
+        // A derive can be renamed, or added by another macro; its attributes then give it away.
+        let is_implied = attributes.has("serde") && !attributes.derives("Serialize Deserialize");
+        // With `remote = "Self"`, the derive only serves an `impl` block.
+        let may_yield = is_implied || attributes.list("serde").has("remote");
+        let yields = may_yield && self.program.trait_impl(ty, serde).is_some();
         let shape = if attributes.derives(by_text) {
             Shape::of("string")
         } else if attributes.derives(by_number) {
             self.discriminants(def, &scope).unwrap_or_else(|| Shape::of("integer"))
-        } else if attributes.derives(serde) && !attributes.list("serde").has("remote")
-            // A derive can be renamed, or added by another macro; its attributes give it away.
-            || (attributes.derives(serde) || attributes.has("serde")) && !is_implemented()
-        {
+        } else if (attributes.derives(serde) || is_implied) && !yields {
             self.by_serde(def, scope, &attributes)?
         } else {
             return None;
@@ -54,7 +56,7 @@ impl Reader<'_> {
         scope: Scope,
         attributes: &Attributes,
     ) -> Option<Shape> {
-        let input = self.configured(def)?;
+        let input = self.configured(def).filter(|input| !panics_serde(input))?;
         let derive = if self.is_input() { Derive::Deserialize } else { Derive::Serialize };
         let errors = Ctxt::new();
         let container = ast::Container::from_ast(&errors, &input, derive, &input.ident);
@@ -243,4 +245,19 @@ impl Reader<'_> {
         let others = all.into_iter().filter(|alias| self.is_input() && alias.value != name);
         others.map(|alias| alias.value.clone()).collect()
     }
+}
+
+/// serde's `camelCase` panics on a name that does not start with an ASCII character. Such a type
+/// does not compile, but it may be on disk.
+fn panics_serde(input: &DeriveInput) -> bool {
+    let (variants, fields): (Vec<_>, Vec<_>) = match &input.data {
+        syn::Data::Enum(data) => data.variants.iter().map(|it| (&it.ident, &it.fields)).unzip(),
+        syn::Data::Struct(data) => (Vec::new(), vec![&data.fields]),
+        syn::Data::Union(_) => return false,
+    };
+    let mut names = fields.into_iter().flatten().filter_map(|it| it.ident.as_ref()).chain(variants);
+    let is_odd = |name: &syn::Ident| {
+        !name.to_string().trim_start_matches('_').starts_with(|first: char| first.is_ascii())
+    };
+    names.any(is_odd) && input.to_token_stream().to_string().contains("camelCase")
 }

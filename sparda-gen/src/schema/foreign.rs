@@ -125,7 +125,7 @@ impl Reader<'_> {
             Known::Bytes => Shape::array(integer("u8")?, None),
             Known::Seconds(seconds, nanos) => Shape::object(vec![
                 Field::new(seconds, integer("u64")?, true),
-                Field::new(nanos, integer("u32")?.with("maximum", 999_999_999), true),
+                Field::new(nanos, integer("u32")?, true),
             ]),
             Known::Range => {
                 let ends = ["start", "end"].map(|end| Field::new(end, self.argument(ty, 0), true));

@@ -96,6 +96,7 @@ impl Reader<'_> {
     /// The shape that a function's body reads or writes for `ty`.
     fn function(&mut self, def: DefId, mut scope: Scope, ty: &Ty, calls: usize) -> Option<Shape> {
         let program = self.program;
+        self.calls_left = self.calls_left.checked_sub(1)?;
         let item = program[def].function().filter(|_| calls < MAX_CALLS)?;
         self.sources.insert(def);
         let parameters = &item.sig.inputs;
@@ -224,6 +225,7 @@ impl Reader<'_> {
     /// The shape of a `remote` derive, which is reached by its functions and not by its type.
     fn remote(&mut self, def: DefId, arguments: &[Ty]) -> Option<Shape> {
         let attributes = Attributes::new(self.program[def].attributes());
+        self.calls_left = self.calls_left.checked_sub(1)?;
         let depth = self.enclosing.iter().filter(|&&outer| outer == def).count();
         self.enclosing.push(def);
         let scope = self.program.scope_of(def, arguments);

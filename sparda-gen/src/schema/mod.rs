@@ -16,6 +16,9 @@ mod render;
 mod shape;
 mod uses;
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     rc::Rc,
@@ -70,6 +73,8 @@ pub(crate) struct Reader<'p> {
     /// The declared types that are being read, outermost first.
     enclosing: Vec<DefId>,
     nesting: usize,
+    /// How many more functions are read. Unlike types, they are read anew at each use.
+    calls_left: usize,
 }
 
 /// A type that a [`Shape::Named`] stands for.
@@ -92,6 +97,7 @@ impl<'p> Reader<'p> {
             positions: HashMap::new(),
             enclosing: Vec::new(),
             nesting: 0,
+            calls_left: MAX_TYPES,
         }
     }
 

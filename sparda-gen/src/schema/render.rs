@@ -162,10 +162,16 @@ impl Writer<'_> {
     }
 
     /// What serde_json makes of a map's key type, unless that is any string.
-    fn keys(&self, key: &Shape) -> Option<Value> {
-        let Shape::Json(schema) = self.reader.plain(key) else { return None };
-        let text = foreign::as_text(schema);
-        (text != json!({"type": "string"})).then_some(text)
+    fn keys<'s>(&'s self, key: &'s Shape) -> Option<Value> {
+        let text = |key| match self.reader.plain(key) {
+            Shape::Json(schema) => Some(foreign::as_text(schema)),
+            _ => None,
+        };
+        let names = match self.reader.plain(key) {
+            Shape::Union(branches) => any_of(branches.iter().map(text).collect::<Option<_>>()?),
+            _ => text(key)?,
+        };
+        (names != json!({"type": "string"})).then_some(names)
     }
 }
 

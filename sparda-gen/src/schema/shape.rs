@@ -157,7 +157,10 @@ impl Object {
     pub(crate) fn add(&mut self, field: Field) {
         match self.fields.iter_mut().find(|known| known.name == field.name) {
             Some(known) => {
-                known.shape = Shape::Union(vec![known.shape.clone(), field.shape]);
+                match &mut known.shape {
+                    Shape::Union(branches) => branches.push(field.shape),
+                    only => *only = Shape::Union(vec![only.clone(), field.shape]),
+                }
                 known.required |= field.required;
             }
             None => self.fields.push(field),

@@ -61,7 +61,7 @@ impl<'a> Visit<'a> for Uses<'a> {
     fn visit_local(&mut self, local: &'a syn::Local) {
         match (&local.pat, &local.init) {
             (Pat::Type(pat), Some(init)) => {
-                self.expect(Some(Expected::Annotated(&pat.ty)), &init.expr)
+                self.expect(Some(Expected::Annotated(&pat.ty)), &init.expr);
             }
             _ => syn::visit::visit_local(self, local),
         }

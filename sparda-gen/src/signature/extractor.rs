@@ -1,6 +1,5 @@
 //! What each kind of extractor takes from a request.
 
-use serde_json::json;
 use sparda_core::manifest::{Body, Method, Pairs};
 
 use super::{Extractor, Parameter, Request, header, pairs};
@@ -113,28 +112,21 @@ impl Request<'_> {
             }
             Extractor::Multipart => self.take_raw_multipart(required),
             Extractor::TypedMultipart(dialect) => {
-                self.take_derived_form(dialect, inner, None, required)
+                self.take_derived_form(dialect, inner, None, required);
             }
             Extractor::AnyForm(dialect, encoding) => {
                 self.take_derived_form(dialect, inner, Some(encoding), required);
             }
-            Extractor::Text => self.take_undecoded(Body::Text, Shape::of("string"), required),
+            Extractor::Text => {
+                self.take_body(Body::Text, Shape::of("string"), required && self.may_have_body())
+            }
             Extractor::Bytes => {
                 let shape = Shape::Union(vec![Shape::of("string"), Shape::file()]);
-                self.take_undecoded(Body::Bytes, shape, required);
+                self.take_body(Body::Bytes, shape, required && self.may_have_body());
             }
             Extractor::Request => self.take_raw_body(),
             Extractor::WebSocket if required => self.upgrade(),
             Extractor::WebSocket => {}
-        }
-    }
-
-    /// Takes a body as text or bytes, unless `types` says what JSON the handler makes of it.
-    fn take_undecoded(&mut self, encoding: Body, shape: Shape, required: bool) {
-        let key = self.raw_key("body");
-        match self.reader.override_named(&key) {
-            Some(given) => self.take_body(Body::Json, given, required),
-            None => self.take_body(encoding, shape, required && self.may_have_body()),
         }
     }
 
@@ -152,8 +144,7 @@ impl Request<'_> {
         let mut shape = self.raw("body");
         if let Shape::Unknown(unknown) = shape {
             self.doubts.push(unknown);
-            let scalar = Shape::Json(json!({"type": ["string", "number", "boolean"]}));
-            let part = Shape::Union(vec![Shape::file(), scalar]);
+            let part = Shape::Union(vec![Shape::file(), Shape::of("string")]);
             shape = Shape::map(
                 Shape::any(),
                 Shape::Union(vec![part.clone(), Shape::array(part, None)]),

@@ -2,7 +2,7 @@
 
 use heck::ToKebabCase;
 
-use super::reply::looks_secret;
+use super::secrets::looks_secret;
 use crate::{
     resolve::Ty,
     schema::{Reader, is_one_of},

@@ -1,6 +1,7 @@
 //! From a route's handler to a tool's arguments and schemas.
 //!
-//! Only the handler's signature is read. Its body is not, so that editing it changes no tool.
+//! Arguments and schemas come from the handler's signature alone, so that editing its body changes
+//! neither.
 
 mod arguments;
 mod extractor;
@@ -8,12 +9,16 @@ mod header;
 mod pairs;
 mod reply;
 mod request;
+mod secrets;
 mod vocabulary;
 mod wrapper;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sparda_core::manifest::Argument;
 use syn::{FnArg, Pat, ReturnType, ext::IdentExt};
 
@@ -69,6 +74,7 @@ pub fn read(program: &Program, route: &Route<'_>, types: &BTreeMap<String, Value
         Some((scope, parameters, _)) => (vocabulary.parameters)(&mut request, scope, parameters),
         None => request.take_anything(),
     }
+    request.take_overrides();
     let (arguments, shape) = request.arguments();
     let Request { mut reader, unexposable, doubts, .. } = request;
     let mut input = reader.render(&shape, true);
@@ -79,14 +85,23 @@ pub fn read(program: &Program, route: &Route<'_>, types: &BTreeMap<String, Value
     let output = reply.map(|shape| reader.render(&shape, false));
     // A reply that is not known costs an agent little, but one past a limit is worth a word.
     let too_large = output.iter().flat_map(|it| &it.unknown).filter(|it| it.gap == Gap::TooLarge);
+    let secrets = match &output {
+        Some(output) if output.schema != json!({}) => secrets::in_schema(&output.schema),
+        _ => secrets::in_body(&mut Reader::new(program, types), &route.handler),
+    };
+    // Once a limit is reached every further type is past it, so the first stands for all.
     let mut reported = BTreeSet::new();
-    let unknown = input.unknown.iter().chain(too_large).filter(|it| reported.insert(&it.name));
+    let unknown = input
+        .unknown
+        .iter()
+        .chain(too_large)
+        .filter(|it| reported.insert((it.gap != Gap::TooLarge).then_some(&it.name)));
     Signature {
         arguments,
         partial: !input.unknown.is_empty(),
         diagnostics: unknown.map(|unknown| warning(unknown, route)).collect(),
         input_schema: input.schema,
-        secrets: output.as_ref().map(|it| reply::secrets(&it.schema)).unwrap_or_default(),
+        secrets: secrets.into_iter().collect(),
         output_schema: output.map(|it| it.schema),
         unexposable,
         sources: reader.sources,

@@ -5,7 +5,10 @@ use sparda_core::manifest::Pairs;
 
 use crate::schema::{Field, Object, Reader, Shape};
 
-/// How many levels of a shape are looked into, since it may be recursive.
+/// How many parts of one value are looked into, since it may be recursive.
+const MAX_PARTS: usize = 1024;
+
+/// How many levels of nested structs a multipart form may have.
 const MAX_DEPTH: usize = 6;
 
 /// The values of a shape that fit in a path, where null does not.
@@ -14,8 +17,8 @@ pub(super) fn segment(reader: &Reader<'_>, shape: &Shape) -> Option<Shape> {
         Shape::With(inner, keywords) => {
             Some(Shape::With(Box::new(segment(reader, inner)?), keywords.clone()))
         }
-        _ if reader.is_optional(shape) => value(reader, reader.present(shape), false, 0),
-        _ => value(reader, shape, false, 0),
+        _ if reader.is_optional(shape) => value(reader, reader.present(shape), false),
+        _ => value(reader, shape, false),
     }
 }
 
@@ -33,7 +36,7 @@ pub(super) fn object(reader: &Reader<'_>, shape: &Shape, encoding: Pairs) -> Obj
         _ => merged(reader.forms(shape)),
     };
     let encodable = |shape: &Shape| match encoding {
-        Pairs::Flat | Pairs::Repeated => value(reader, shape, encoding == Pairs::Repeated, 0),
+        Pairs::Flat | Pairs::Repeated => value(reader, shape, encoding == Pairs::Repeated),
         Pairs::Brackets | Pairs::Dotted => Some(shape.clone()),
     };
     let field = |field: Field| Some(Field { shape: encodable(&field.shape)?, ..field });
@@ -58,11 +61,16 @@ pub(super) fn merged(forms: Vec<Object>) -> Object {
 }
 
 /// The scalars among a shape's values, and its lists of scalars if `lists` is set.
-fn value(reader: &Reader<'_>, shape: &Shape, lists: bool, depth: usize) -> Option<Shape> {
-    let inner = |shape, lists| value(reader, shape, lists, depth + 1);
+fn value(reader: &Reader<'_>, shape: &Shape, lists: bool) -> Option<Shape> {
+    let mut fuel = MAX_PARTS;
+    narrow(reader, shape, lists, &mut fuel)
+}
+
+fn narrow(reader: &Reader<'_>, shape: &Shape, lists: bool, fuel: &mut usize) -> Option<Shape> {
+    *fuel = fuel.checked_sub(1)?;
+    let mut inner = |shape, lists| narrow(reader, shape, lists, fuel);
     let scalars = json!(["string", "number", "boolean"]);
     let narrowed = match reader.plain(shape) {
-        _ if depth > MAX_DEPTH => return None,
         Shape::Json(schema) if *schema == json!({}) => Shape::Json(json!({"type": scalars})),
         Shape::Json(schema) if schema["type"] == "object" => return None,
         Shape::Json(schema) => return (lists || schema["type"] != "array").then(|| shape.clone()),

@@ -1,16 +1,12 @@
 //! What a handler's return type says of the reply's body.
 
-use std::collections::BTreeSet;
-
-use heck::ToSnakeCase;
-use serde_json::Value;
 use syn::{Expr, Item, ReturnType, visit::Visit};
 
 use super::{Responder, Vocabulary};
 use crate::{
     load::DefId,
     resolve::{Scope, Ty},
-    schema::{Attributes, Mode, Reader, Shape, is_one_of},
+    schema::{Attributes, Mode, Reader, Shape},
 };
 
 /// The shape of a successful reply's body, where the return type shows it.
@@ -123,8 +119,8 @@ impl Reply<'_, '_> {
 
 /// The values that a function makes JSON bodies of: `Json(value)` and `.json(value)`.
 #[derive(Default)]
-struct JsonBodies<'a> {
-    found: Vec<&'a Expr>,
+pub(super) struct JsonBodies<'a> {
+    pub(super) found: Vec<&'a Expr>,
     /// Whether it may also end in another way.
     branches: bool,
 }
@@ -145,48 +141,5 @@ impl<'a> Visit<'a> for JsonBodies<'a> {
             _ => {}
         }
         syn::visit::visit_expr(self, expr);
-    }
-}
-
-/// The properties, at any depth, that may hold text and whose names suggest a secret.
-pub(super) fn secrets(schema: &Value) -> Vec<String> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![schema]);
-    while let Some(value) = pending.pop() {
-        for (name, property) in value["properties"].as_object().into_iter().flatten() {
-            let kind = property["type"].get(0).unwrap_or(&property["type"]).as_str();
-            // A struct called `token` or `session` is judged by its own fields.
-            let may_be_text = !matches!(kind, Some("boolean" | "integer" | "number"))
-                && property.get("properties").is_none();
-            if may_be_text && looks_secret(name) {
-                found.insert(name.clone());
-            }
-        }
-        pending.extend(value.as_array().into_iter().flatten());
-        pending.extend(value.as_object().into_iter().flat_map(|object| object.values()));
-    }
-    found.into_iter().collect()
-}
-
-/// Whether a name, in any case, is one that passwords, keys and tokens go by.
-pub(super) fn looks_secret(name: &str) -> bool {
-    let name = name.to_snake_case();
-    let is_filler =
-        |word: &&str| is_one_of(word, "hash hashed value plain plaintext hex pem base64");
-    let mut words = name.rsplit('_').skip_while(is_filler);
-    let (last, before) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    match last.strip_suffix('s').filter(|word| !word.ends_with('s')).unwrap_or(last) {
-        "token" => {
-            !is_one_of(before, "next prev previous page pagination continuation sync eos bos")
-        }
-        "key" => is_one_of(
-            before,
-            "api private secret access signing encryption master license session stream",
-        ),
-        "code" => is_one_of(before, "recovery backup reset verification auth"),
-        "session" => name == "session",
-        word => is_one_of(
-            word,
-            "password passwd passphrase pwd secret credential apikey jwt otp totp mnemonic",
-        ),
     }
 }

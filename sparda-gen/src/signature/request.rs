@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
+use serde_json::json;
 use sparda_core::{
     manifest::{Body, Effect, Method, Pairs},
     path,
@@ -9,6 +10,7 @@ use sparda_core::{
 
 use super::{Vocabulary, pairs};
 use crate::{
+    resolve::Ty,
     routes::{Handler, Route},
     schema::{Field, Gap, Reader, Shape, Unknown},
 };
@@ -81,7 +83,11 @@ impl<'a> Request<'a> {
     /// Takes one parameter of the path.
     pub(crate) fn take_path_parameter(&mut self, name: &str, shape: &Shape) {
         if let Some(shape) = pairs::segment(&self.reader, shape) {
-            self.parts.path.entry(name.to_owned()).or_insert(shape);
+            // Of two extractors that read it, one may take it for mere text.
+            let is_text = |known: &Shape| matches!(known, Shape::Json(it) if *it == json!({"type": "string"}));
+            if self.parts.path.get(name).is_none_or(is_text) {
+                self.parts.path.insert(name.to_owned(), shape);
+            }
             self.parts.additions += 1;
         }
     }
@@ -137,6 +143,20 @@ impl<'a> Request<'a> {
         self.take_raw_body();
     }
 
+    /// Takes what `types` gives for `HANDLER::query` and `HANDLER::body`, whatever was found.
+    pub(super) fn take_overrides(&mut self) {
+        if let Some(query) = self.reader.override_named(&self.raw_key("query")) {
+            self.take_query(&query, Pairs::Repeated, true);
+        }
+        if let Some(body) = self.reader.override_named(&self.raw_key("body")) {
+            let encoding = match self.parts.body {
+                Some((encoding @ (Body::Form(_) | Body::Multipart), ..)) => encoding,
+                _ => Body::Json,
+            };
+            self.parts.body = Some((encoding, body, true));
+        }
+    }
+
     pub(super) fn may_have_body(&self) -> bool {
         self.route.method.effect() == Effect::Write && self.route.method != Method::Delete
     }
@@ -152,7 +172,7 @@ impl<'a> Request<'a> {
         self.reader.override_named(&key).unwrap_or_else(|| self.reader.unknown(key, Gap::Raw))
     }
 
-    pub(super) fn raw_key(&self, part: &str) -> String {
+    fn raw_key(&self, part: &str) -> String {
         match &self.route.handler {
             Handler::Function { def, .. } => {
                 format!("{}::{part}", self.reader.program.def_path(*def))
@@ -163,7 +183,8 @@ impl<'a> Request<'a> {
 
     /// Notes that the handler may take arguments which are not listed.
     pub(super) fn doubt(&mut self, name: String) {
-        if let Shape::Unknown(unknown) = self.reader.unknown(name, Gap::Extractor) {
+        let gap = if name == Ty::TOO_LARGE { Gap::TooLarge } else { Gap::Extractor };
+        if let Shape::Unknown(unknown) = self.reader.unknown(name, gap) {
             self.doubts.push(unknown);
         }
     }

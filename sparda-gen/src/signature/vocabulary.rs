@@ -85,8 +85,9 @@ pub(crate) enum Responder {
 
 /// The types that mean the same in every framework.
 const EXTRACTORS: Table<Extractor> = &[
-    ("std", "Option Result", Extractor::Optional),
-    ("std", "Box Arc", Extractor::Wrapper),
+    ("std", "Option", Extractor::Optional),
+    // A handler that takes a rejection, to word it better, still needs what was rejected.
+    ("std", "Result Box Arc Cow", Extractor::Wrapper),
     ("std", "String str", Extractor::Text),
     ("std bytes", "Vec Bytes BytesMut", Extractor::Bytes),
     ("serde_qs", "QsQuery", Extractor::Query(Pairs::Brackets)),

@@ -3,7 +3,7 @@
 use sparda_core::manifest::Pairs;
 use syn::{Expr, Item, Pat, visit::Visit};
 
-use super::{Extractor, Request, reply::looks_secret};
+use super::{Extractor, Request, secrets::looks_secret};
 use crate::{
     load::DefId,
     resolve::{Namespace, Res, Scope, Ty},
@@ -36,19 +36,15 @@ impl Request<'_> {
         match method {
             Some(((method, scope), consumes)) => {
                 self.reader.sources.insert(method);
-                let had = (self.parts.query.len(), self.parts.additions);
+                let additions = self.parts.additions;
                 for (extractor, inner) in self.delegates(ty, method, scope) {
-                    let is_held = self.is_held(ty, &inner) || consumes;
-                    self.apply_to(extractor, &inner, required && is_held);
+                    if consumes || self.is_held(ty, &inner) {
+                        self.apply_to(extractor, &inner, required);
+                    } else {
+                        self.consult(extractor, &inner);
+                    }
                 }
-                // An extractor for auth may also look for its token in the query.
-                if ty.arguments().is_empty() {
-                    let added = self.parts.query.split_off(had.0);
-                    self.parts
-                        .query
-                        .extend(added.into_iter().filter(|(it, _)| !looks_secret(&it.name)));
-                }
-                if consumes && self.parts.additions == had.1 && self.may_have_body() {
+                if consumes && self.parts.additions == additions && self.may_have_body() {
                     self.unreadable(ty, required);
                 }
             }
@@ -56,6 +52,17 @@ impl Request<'_> {
             None if ty.arguments().is_empty() => {}
             None => self.unreadable(ty, required),
         }
+    }
+
+    /// Takes what an extractor only looks at. One for auth may look for its token in the query.
+    fn consult(&mut self, extractor: Extractor, inner: &Ty) {
+        let (known, map) = (self.parts.query.len(), self.parts.query_map.clone());
+        self.apply_to(extractor, inner, false);
+        let (tokens, others): (Vec<_>, Vec<_>) =
+            self.parts.query.drain(known..).partition(|(field, _)| looks_secret(&field.name));
+        self.parts.query.extend(others);
+        self.parts.additions -= tokens.len();
+        self.parts.query_map = map;
     }
 
     fn extract_derived(&mut self, def: DefId, ty: &Ty, attributes: &Attributes, required: bool) {
@@ -126,6 +133,11 @@ impl Request<'_> {
         }
         // Decoders come first: the bytes that they are given say less than they do.
         decoders.retain(|(_, ty)| self.is_held(wrapper, ty) || ty == wrapper);
+        // Code that also reads headers is likely to be looking for credentials.
+        if calls.reads_query && !calls.reads_headers && decoders.is_empty() && extractors.is_empty()
+        {
+            self.take_raw_query();
+        }
         [decoders, extractors].concat()
     }
 
@@ -221,6 +233,7 @@ struct Calls<'a> {
     found: Vec<(&'a Expr, Option<&'a syn::Type>)>,
     annotation: Option<&'a syn::Type>,
     reads_query: bool,
+    reads_headers: bool,
 }
 
 impl<'a> Visit<'a> for Calls<'a> {
@@ -231,6 +244,10 @@ impl<'a> Visit<'a> for Calls<'a> {
         let outer = std::mem::replace(&mut self.annotation, own);
         syn::visit::visit_local(self, local);
         self.annotation = outer;
+    }
+
+    fn visit_ident(&mut self, name: &'a syn::Ident) {
+        self.reads_headers |= name == "headers" || name == "cookie";
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {

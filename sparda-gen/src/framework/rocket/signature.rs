@@ -19,10 +19,7 @@ pub(crate) const VOCABULARY: Vocabulary = Vocabulary {
         ("rocket", "Form", Extractor::AnyForm(&FORM, Dotted)),
         ("rocket", "Data TempFile MsgPack", Extractor::Bytes),
         ("rocket", "RawStr", Extractor::Text),
-        ("rocket", "Capped", Extractor::Wrapper),
-        ("std", "Cow", Extractor::Wrapper),
-        // A handler that takes a failure, to word it better, still needs the data.
-        ("std rocket", "Result", Extractor::Wrapper),
+        ("rocket", "Capped Result", Extractor::Wrapper),
         ("rocket_validation", "Validated", Extractor::Wrapper),
     ],
     extractor_traits: &[("FromData", "from_data", true)],
