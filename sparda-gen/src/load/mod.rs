@@ -62,6 +62,8 @@ pub struct Program {
     parsed: RefCell<HashMap<String, Rc<SourceFile>>>,
     /// The scopes of blocks that hold items, by the block's address.
     blocks: RefCell<HashMap<(ModuleId, *const syn::Block), ModuleId>>,
+    /// How many modules each file is the source of.
+    inclusions: RefCell<HashMap<(CrateId, PathBuf), usize>>,
     opened: RefCell<HashMap<(PackageId, String), Option<CrateId>>>,
     diagnostics: RefCell<BTreeSet<Diagnostic>>,
     unavailable: RefCell<BTreeSet<Diagnostic>>,
@@ -78,6 +80,8 @@ pub struct Crate {
     pub package: PackageId,
     /// Its root module.
     pub root: ModuleId,
+    /// The modules that have a file of their own.
+    files: OnceCell<Vec<ModuleId>>,
     /// The files that may have a given word in the header of an `impl` block or macro.
     pub(crate) headers: OnceCell<HashMap<String, Vec<ModuleId>>>,
 }
@@ -112,6 +116,7 @@ impl Program {
             exprs: FrozenVec::new(),
             parsed: RefCell::default(),
             blocks: RefCell::default(),
+            inclusions: RefCell::default(),
             opened: RefCell::default(),
             diagnostics: RefCell::default(),
             unavailable: RefCell::default(),
@@ -218,6 +223,7 @@ impl Program {
                 kind,
                 package: id,
                 root,
+                files: OnceCell::new(),
                 headers: OnceCell::new(),
             }));
         }

@@ -11,6 +11,9 @@ use syn::{Expr, ExprLit, Lit, Meta, ext::IdentExt};
 use super::{Cfg, CrateId, DefId, Items, ModuleId, Program, SourceFile, cfg};
 use crate::diagnostic::Diagnostic;
 
+/// Files that each include the next one twice would otherwise make modules without end.
+const MAX_INCLUSIONS: usize = 64;
+
 /// A module, or a block that declares items.
 pub struct Module {
     /// Its name. A crate's root and a block have none.
@@ -128,19 +131,23 @@ impl Program {
     }
 
     /// The modules of a crate that have a file of their own.
-    pub(crate) fn module_files(&self, krate: CrateId) -> Vec<(ModuleId, &SourceFile)> {
-        let mut found = Vec::new();
-        let mut queue = vec![self[krate].root];
-        while let Some(module) = queue.pop() {
-            let Some(file) = self.source(module) else { continue };
-            if !self[module].inline {
-                found.push((module, &**file));
+    pub(crate) fn module_files(
+        &self,
+        krate: CrateId,
+    ) -> impl Iterator<Item = (ModuleId, &SourceFile)> {
+        let modules = self[krate].files.get_or_init(|| {
+            let mut found = Vec::new();
+            let mut queue = vec![self[krate].root];
+            while let Some(module) = queue.pop() {
+                let Some(file) = self.source(module) else { continue };
+                found.extend((!self[module].inline).then_some(module));
+                if self[module].inline || may_declare_modules(&file.text) {
+                    queue.extend(self.items(module).children.iter().rev());
+                }
             }
-            if self[module].inline || may_declare_modules(&file.text) {
-                queue.extend(self.items(module).children.iter().rev());
-            }
-        }
-        found
+            found
+        });
+        modules.iter().filter_map(|&module| Some((module, &**self.source(module)?)))
     }
 
     pub(crate) fn push_with_inline_modules(&self, module: ModuleId, into: &mut Vec<ModuleId>) {
@@ -220,6 +227,9 @@ impl Program {
                 Some(file) if self.ancestors(parent).any(|it| self[it].file == *file) => {
                     return refuse("includes itself");
                 }
+                Some(file) if self.count_inclusion(outer.krate, file) > MAX_INCLUSIONS => {
+                    return refuse("is included too many times");
+                }
                 Some(file) if explicit.contains(file) => Module::in_file(outer.krate, file.clone()),
                 Some(file) => Module { folder, ..Module::in_file(outer.krate, file.clone()) },
             }
@@ -231,6 +241,11 @@ impl Program {
             attributes: item.attrs,
             ..module
         }))
+    }
+
+    fn count_inclusion(&self, krate: CrateId, file: &Path) -> usize {
+        let mut inclusions = self.inclusions.borrow_mut();
+        *inclusions.entry((krate, file.to_owned())).and_modify(|count| *count += 1).or_insert(1)
     }
 
     fn inline_module(&self, parent: ModuleId, items: Vec<syn::Item>) -> Module {

@@ -86,11 +86,17 @@ impl Program {
 pub(super) fn check_depth(tokens: TokenStream, outer: usize) -> syn::Result<()> {
     const LIMIT: usize = 50_000;
     const NESTING: usize = 20;
-    let (mut run, mut angles) = (0, 0_usize);
+    let (mut run, mut angles, mut after_block) = (0, 0_usize, false);
     for token in tokens {
+        // A word after a block starts the next item or statement, unless it continues this one.
+        if after_block && matches!(&token, TokenTree::Ident(word) if word != "else" && word != "as")
+        {
+            (run, angles) = (0, 0);
+        }
         if outer + run + NESTING * angles > LIMIT {
             return Err(syn::Error::new(token.span(), "the code is nested too deeply"));
         }
+        after_block = matches!(&token, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace);
         match &token {
             TokenTree::Punct(punct) => match punct.as_char() {
                 ';' => (run, angles) = (0, 0),
@@ -102,8 +108,9 @@ pub(super) fn check_depth(tokens: TokenStream, outer: usize) -> syn::Result<()> 
             },
             TokenTree::Group(group) => {
                 check_depth(group.stream(), outer + run + NESTING * (angles + 1))?;
-                run = if group.delimiter() == Delimiter::Brace { 0 } else { run + 1 };
+                run += 1;
             }
+            TokenTree::Ident(word) if word == "return" || word == "break" => run += NESTING,
             TokenTree::Ident(_) | TokenTree::Literal(_) => run += 1,
         }
     }

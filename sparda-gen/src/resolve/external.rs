@@ -57,7 +57,16 @@ const GLOBS: &[(&str, &str, &str)] = &[
         "ApiMethodRouter get head post put patch delete options trace \
         get_with head_with post_with put_with patch_with delete_with options_with trace_with",
     ),
-    ("loco_rs::prelude", "", "Routes AppContext Result format"),
+    (
+        "loco_rs::prelude",
+        "",
+        "Routes AppContext Result format auth JsonValidate JsonValidateWithMessage FormValidate QueryValidate",
+    ),
+    (
+        "loco_rs::prelude",
+        "sea_orm::prelude",
+        "Uuid Decimal Date DateTime DateTimeWithTimeZone DateTimeUtc",
+    ),
     ("loco_rs::prelude", "axum::routing", "get head post put patch delete options trace"),
     ("loco_rs::prelude", "axum::extract", "Form Json Multipart Path Query State"),
     ("loco_rs::prelude", "axum::response", "IntoResponse Response"),
@@ -84,6 +93,19 @@ const GLOBS: &[(&str, &str, &str)] = &[
         "",
         "openapi_get_routes! openapi_get_routes_spec! openapi_routes! mount_endpoints_and_merged_docs! \
         get_nested_endpoints_and_docs!",
+    ),
+    ("rocket::serde", "", "Serialize Deserialize json"),
+    ("rocket::serde::json", "", "Json Value json!"),
+    ("rocket::form", "", "Form Strict Lenient Contextual"),
+    (
+        "axum_extra::extract",
+        "",
+        "Query Form WithRejection Multipart OptionalQuery OptionalPath CookieJar",
+    ),
+    (
+        "std::num",
+        "",
+        "NonZero NonZeroU8 NonZeroU16 NonZeroU32 NonZeroU64 NonZeroUsize NonZeroI8 NonZeroI16 NonZeroI32 NonZeroI64",
     ),
     ("serde", "", "Serialize Deserialize Serializer Deserializer"),
     ("serde_json", "", "Value Map Number json!"),

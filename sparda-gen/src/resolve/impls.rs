@@ -148,7 +148,7 @@ fn header_words(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// Matches `ty` against an `impl` block's type, binding the block's parameters.
-fn unify(pattern: &Ty, ty: &Ty, parameters: &mut [(String, Ty)]) -> bool {
+pub(crate) fn unify(pattern: &Ty, ty: &Ty, parameters: &mut [(String, Ty)]) -> bool {
     let same_head = match (pattern, ty) {
         (Ty::Unknown(name), _) => {
             if let Some((_, bound)) =

@@ -5,7 +5,7 @@
 //! when a glob import from it is the last place that a name could come from.
 
 mod external;
-mod impls;
+pub(crate) mod impls;
 mod names;
 mod ty;
 

@@ -7,6 +7,8 @@ mod flatten;
 mod interest;
 mod model;
 mod search;
+#[cfg(test)]
+mod tests;
 pub(crate) mod vocabulary;
 
 use syn::visit::{self, Visit};

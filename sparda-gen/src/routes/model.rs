@@ -1,7 +1,5 @@
 //! What route finding yields.
 
-use std::collections::BTreeSet;
-
 use sparda_core::manifest::Method;
 
 use crate::{
@@ -136,18 +134,13 @@ pub struct Source {
     pub def: DefId,
     /// Which parts of it matter.
     pub role: Role,
-    /// For a function, the identifiers in its body that matter to routing: variables that hold
-    /// routers or paths, handlers, helpers, constants. A statement with none of them is unrelated.
-    pub names: BTreeSet<String>,
 }
 
 /// How an item takes part in routing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// Routers pass through it. The statements that mention one of [`Source::names`] matter.
+    /// Routers pass through it, and its other statements do not matter.
     Routing,
     /// A path is made in it, or it is a macro that routes are written with. All of it matters.
     Whole,
-    /// Its attributes declare a route.
-    Declaration,
 }

@@ -5,6 +5,7 @@
 //! path passes between the two.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeSet, HashSet},
     rc::Rc,
 };
@@ -22,15 +23,14 @@ use crate::{
     load::{CrateId, DefId, TargetKind},
 };
 
-/// The steps that one search may take. An app of 5,000 routes needs about one in a hundred of them.
-const FUEL: usize = 5_000_000;
+/// The steps that one search may take. A route needs a few dozen.
+const FUEL: usize = 4_000_000;
 
 pub(super) struct Search<'p> {
     interest: Rc<Interest<'p>>,
     /// The entry functions, each with what it showed.
     entries: Vec<(DefId, Findings<'p>)>,
-    /// The functions that were evaluated as part of another.
-    inner: HashSet<DefId>,
+
     fuel: usize,
 }
 
@@ -48,12 +48,7 @@ impl<'p> Search<'p> {
         let program = interest.program;
         let (examples, crates): (Vec<_>, _) =
             interest.crates.iter().partition(|&&it| program[it].kind == TargetKind::Example);
-        let mut search = Self {
-            interest: Rc::new(interest),
-            entries: Vec::new(),
-            inner: HashSet::new(),
-            fuel: FUEL,
-        };
+        let mut search = Self { interest: Rc::new(interest), entries: Vec::new(), fuel: FUEL };
         search.explore(&crates);
         // A library of routes shows its prefixes only in its examples.
         let serves = |it: &Findings| !it.mounts.is_empty() || !it.listeners.is_empty();
@@ -81,27 +76,33 @@ impl<'p> Search<'p> {
             )
         };
         let mut climbed = HashSet::new();
-        while !pending.is_empty() && self.fuel > 0 {
+        while !pending.is_empty() {
             pending.sort_by_key(outermost_first);
-            for def in pending {
-                if !self.inner.contains(&def) && self.fuel > 0 {
-                    let findings = eval::evaluate(&self.interest, def, &mut self.fuel);
-                    self.entries.retain(|(known, _)| *known != def);
-                    if findings.largest.is_some()
-                        || !findings.listeners.is_empty()
-                        || !findings.mounts.is_empty()
-                        || findings.failure.is_some()
-                    {
-                        self.inner.extend(findings.entered.iter().filter(|&&it| it != def));
-                        self.entries.push((def, findings));
-                    }
-                }
-            }
-            self.entries.retain(|(def, _)| !self.inner.contains(def));
-            let incomplete = self
+            let mut inner: HashSet<_> = self
                 .entries
                 .iter()
-                .filter(|(def, findings)| !climbed.contains(def) && self.needs_caller(findings));
+                .filter(|(_, it)| it.failure.is_none())
+                .flat_map(|(def, it)| it.entered.iter().filter(move |it| *it != def))
+                .copied()
+                .collect();
+            for def in pending {
+                if inner.contains(&def) || self.fuel < FUEL / 100 {
+                    continue;
+                }
+                let findings = eval::evaluate(&self.interest, def, &mut self.fuel);
+                if findings.has_news() {
+                    // An evaluation that was cut short does not stand for the functions that it entered.
+                    let is_whole = findings.failure.is_none();
+                    self.entries.retain(|(known, _)| {
+                        *known != def && !(is_whole && findings.entered.contains(known))
+                    });
+                    inner.extend(findings.entered.iter().filter(|_| is_whole));
+                    self.entries.push((def, findings));
+                }
+            }
+            let incomplete = self.entries.iter().filter(|(def, findings)| {
+                !climbed.contains(def) && findings.failure.is_none() && self.needs_caller(findings)
+            });
             let incomplete: Vec<_> = incomplete.map(|&(def, _)| def).collect();
             incomplete.iter().for_each(|&def| self.interest.add(def));
             let names =
@@ -169,11 +170,7 @@ impl<'p> Search<'p> {
             mount.outer_layers = sorted(mount.outer_layers);
             app.mount = Some(mount);
         }
-        let sources = chosen.findings.sources.iter().map(|(&def, (role, names))| Source {
-            def,
-            role: *role,
-            names: names.clone(),
-        });
+        let sources = chosen.findings.sources.iter().map(|(&def, &role)| Source { def, role });
         app.sources = sources.collect();
         app.sources.sort_by_cached_key(|it| {
             (
@@ -228,7 +225,9 @@ impl<'p> Search<'p> {
             );
         }
         for candidates in [&mut mounted, &mut served, &mut built] {
-            candidates.sort_by_key(|it| std::cmp::Reverse(it.size()));
+            candidates.sort_by_cached_key(|it| {
+                (Reverse(it.size()), it.flat.unresolved.len() + it.flat.warnings.len())
+            });
         }
         // A router that dwarfs every listener's is the app, served in a way that was not recognised.
         let listened: BTreeSet<_> = served.iter().flat_map(Candidate::places).collect();

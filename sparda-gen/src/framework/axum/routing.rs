@@ -70,6 +70,7 @@ fn function(path: &External) -> Option<(&'static Builder, Op)> {
     match (path.owner().and_then(builder), path.name()) {
         (Some(builder), "new" | "default" | "empty" | "with_openapi") => Some((builder, Op::Keep)),
         (Some(builder), "with_default_routes") => Some((builder, Op::Builtin)),
+        (Some(builder), "from") => Some((builder, Op::Merge)),
         (Some(builder), "at") => Some((builder, Op::Scope)),
         (None, "serve") => Some((&ROUTER, Op::Listen(1))),
         (None, name) if path.path().contains("::routing::") => {

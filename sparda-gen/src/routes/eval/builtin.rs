@@ -97,7 +97,8 @@ impl<'p> Evaluator<'p> {
                     _ => self.branch(&guard, some, |_| Value::Absent),
                 })
             }
-            (_, "unwrap_or_default") if !matches!(value, Value::Absent) => Some(value.clone()),
+            (Value::Absent, "unwrap_or_default") => Some(Value::list(Vec::new())),
+            (_, "unwrap_or_default") => Some(value.clone()),
             _ if is_transparent(name) => Some(value.clone()),
             _ => self.option_method(value, call),
         }

@@ -7,6 +7,7 @@ use syn::{Expr, FnArg, ReturnType};
 use super::{
     Call, Evaluator, Frame, Guard, Router, Unknown, Value, Want, Weight,
     flow::Exit,
+    guard::written,
     lazy::{Work, peeled, typed},
     value::numbered,
 };
@@ -28,8 +29,9 @@ impl<'p> Evaluator<'p> {
             _ => (Vec::new(), None),
         };
         let path: Vec<_> = path.iter().map(String::as_str).collect();
+        let name = path.last().map_or_else(|| written(&it.func), ToString::to_string);
         let call = self.call_at(
-            path.last().unwrap_or(&""),
+            name.trim_matches(['(', ')']),
             span.unwrap_or(it.paren_token.span.join()),
             arguments,
         );
@@ -89,7 +91,7 @@ impl<'p> Evaluator<'p> {
             }
         });
         if self.weight(&value) == Weight::Routes {
-            self.depend(call.def, Role::Routing, Some(&call.name));
+            self.depend(call.def, Role::Routing);
         }
         value
     }
@@ -100,6 +102,7 @@ impl<'p> Evaluator<'p> {
         let scope = self.frame.scope.clone();
         let mut call =
             self.call_at(&self.program[def].name, function.sig.ident.span(), Default::default());
+        call.callers = Default::default();
         for input in self.parameters(&function.sig) {
             let ty = match input {
                 FnArg::Receiver(_) => scope.self_ty.clone(),
@@ -141,10 +144,10 @@ impl<'p> Evaluator<'p> {
     /// Notes that a value came out of a function or constant.
     pub(super) fn returned(&mut self, value: Value<'p>, def: DefId) -> Value<'p> {
         match value {
-            Value::Text(text) => Value::Text(text.passing(def, None)),
+            Value::Text(text) => Value::Text(text.passing(def)),
             _ => {
                 if value.weight() == Weight::Routes {
-                    self.depend(def, Role::Routing, None);
+                    self.depend(def, Role::Routing);
                 }
                 value
             }
@@ -155,6 +158,9 @@ impl<'p> Evaluator<'p> {
     pub(super) fn opened(&mut self, value: Value<'p>, want: Want) -> Value<'p> {
         let Value::Foreign(foreign) = &value else { return value };
         let (path, call) = &**foreign;
+        // A constructor makes a service, such as a file server, which has no routes to read.
+        let builds_routes = ["rout", "scope", "app"].iter().any(|word| path.name().contains(word));
+        let want = want.filter(|_| path.owner().is_none() || builds_routes);
         let Some(function) = want.and_then(|_| self.open_function(path, call)) else {
             return value;
         };
@@ -183,13 +189,13 @@ impl<'p> Evaluator<'p> {
 
     fn enter(&mut self, def: DefId, scope: Rc<Scope>, call: &Call<'p>) -> Value<'p> {
         let Some(function) = self.program[def].function() else { return Value::default() };
-        if self.stack.contains(&def) {
+        if call.callers.count(def) > 0 {
             return Value::unknown_because("the function calls itself");
         }
         self.found.entered.insert(def);
-        self.stack.push(def);
+
         let scope = self.with_inferred(scope, &function.sig, call);
-        let value = self.within(Frame::new(def, scope), |this| {
+        let value = self.within(Frame::new(def, scope, &call.callers), |this| {
             for (index, input) in this.parameters(&function.sig).into_iter().enumerate() {
                 let argument = call.argument(index);
                 match input {
@@ -218,9 +224,9 @@ impl<'p> Evaluator<'p> {
                 ReturnType::Default => Value::default(),
             }
         });
-        self.stack.pop();
+
         if self.takes_routes(call) {
-            self.depend(call.def, Role::Routing, Some(&call.name));
+            self.depend(call.def, Role::Routing);
         }
         self.returned(value, def)
     }

@@ -8,7 +8,7 @@ use syn::{Attribute, BinOp, Expr, Lit, Member, ext::IdentExt, visit::Visit};
 use super::{Call, Evaluator, Guard, Place, Value, Weight, flow::Exit, lazy::Work, value::Closure};
 use crate::{
     resolve::{Res, Ty},
-    routes::{Role, interest::Words},
+    routes::interest::Words,
 };
 
 impl<'p> Evaluator<'p> {
@@ -154,7 +154,8 @@ impl<'p> Evaluator<'p> {
         (arguments, syntax): (Vec<Value<'p>>, Vec<&'p Expr>),
     ) -> Call<'p> {
         let (def, scope) = (self.frame.def, self.frame.scope.clone());
-        Call { name: name.into(), span, def, scope, turbofish: None, arguments, syntax }
+        let callers = self.frame.callers.clone();
+        Call { name: name.into(), span, def, scope, callers, turbofish: None, arguments, syntax }
     }
 
     /// Whether some syntax names a function or variable that has to do with routes.
@@ -171,12 +172,7 @@ impl<'p> Evaluator<'p> {
     }
 
     fn assign(&mut self, it: &'p syn::ExprAssign) -> Value<'p> {
-        let mut value = self.expr(&it.right);
-        if let Expr::Path(path) = &*it.left
-            && let Some(name) = path.path.get_ident()
-        {
-            value = self.held(value, self.frame.def, &name.to_string());
-        }
+        let value = self.expr(&it.right);
         let targets: Vec<_> = match &*it.left {
             Expr::Tuple(tuple) => {
                 let parts = tuple.elems.iter().enumerate();
@@ -190,10 +186,6 @@ impl<'p> Evaluator<'p> {
         };
         for (target, value) in targets {
             if let Some(place) = self.place(target) {
-                if let Some(field) = place.fields.last().filter(|_| value.weight() > Weight::Plain)
-                {
-                    self.depend(self.frame.def, Role::Routing, Some(field));
-                }
                 self.write(&place, value);
             }
         }

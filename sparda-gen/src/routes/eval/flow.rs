@@ -121,6 +121,7 @@ impl<'p> Evaluator<'p> {
             (Value::Unknown(a), Value::Unknown(b)) => Some(Value::Unknown(Unknown {
                 ty: a.ty.clone().or_else(|| b.ty.clone()),
                 from_caller: a.from_caller || b.from_caller,
+                foreign: a.foreign && b.foreign,
                 reason: a.reason.or(b.reason),
             })),
             (Value::Router(a), Value::Router(b)) => {

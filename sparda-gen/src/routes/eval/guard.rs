@@ -105,7 +105,9 @@ impl Guard {
 /// Syntax as short text that does not depend on how it was formatted.
 pub(crate) fn written(syntax: &impl ToTokens) -> String {
     const MAX_CHARS: usize = 80;
-    const TIGHT: [(&str, &str); 10] = [
+    const TIGHT: &[(&str, &str)] = &[
+        (" :: < ", "::<"),
+        (" > ::", ">::"),
         (" . ", "."),
         (" :: ", "::"),
         (" (", "("),

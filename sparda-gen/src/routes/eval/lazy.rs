@@ -3,18 +3,12 @@
 use std::{cell::RefCell, rc::Rc};
 
 use super::{Call, Evaluator, Guard, Unknown, Value, Want, Weight};
-use crate::{
-    load::DefId,
-    resolve::{External, Ty},
-    routes::Role,
-};
+use crate::resolve::{External, Ty};
 
 pub(crate) struct Thunk<'p> {
     pub(super) work: Work<'p>,
     /// Its result when wanted as a router, and when not.
     results: RefCell<[Option<Value<'p>>; 2]>,
-    /// The variables that have held it, which matter to routing if it does.
-    pub(super) holders: RefCell<Vec<(DefId, Rc<str>)>>,
 }
 
 pub(super) enum Work<'p> {
@@ -35,11 +29,7 @@ pub(super) enum Work<'p> {
 
 impl<'p> Work<'p> {
     pub(super) fn later(self) -> Value<'p> {
-        Value::Lazy(Rc::new(Thunk {
-            work: self,
-            results: RefCell::default(),
-            holders: RefCell::default(),
-        }))
+        Value::Lazy(Rc::new(Thunk { work: self, results: RefCell::default() }))
     }
 }
 
@@ -54,13 +44,12 @@ impl<'p> Evaluator<'p> {
         if let Some(known) = thunk.results.borrow()[mode].clone() {
             return known;
         }
-        let mut value = self.deeper(|this| {
+        // Work that leads back to itself learns nothing.
+        thunk.results.borrow_mut()[mode] = Some(Value::default());
+        let value = self.deeper(|this| {
             let value = this.work(&thunk.work, want);
             this.force(value, want)
         });
-        for (def, name) in thunk.holders.borrow().iter() {
-            value = self.held(value, *def, name);
-        }
         thunk.results.borrow_mut()[mode] = Some(value.clone());
         value
     }
@@ -122,19 +111,9 @@ impl<'p> Evaluator<'p> {
     pub(super) fn forget(&mut self, value: Value<'p>) -> Value<'p> {
         match value {
             Value::Lazy(_) => Work::Forget(value).later(),
-            _ => typed(Value::derived([&value]), value.ty()),
+            Value::Foreign(_) => value,
+            _ => typed(value.product(&[]), value.ty()),
         }
-    }
-
-    /// Notes that a variable holds a value.
-    pub(super) fn held(&mut self, value: Value<'p>, def: DefId, name: &str) -> Value<'p> {
-        match value {
-            Value::Text(text) => return Value::Text(text.passing(def, Some(name.into()))),
-            Value::Lazy(ref thunk) => thunk.holders.borrow_mut().push((def, name.into())),
-            _ if self.weight(&value) > Weight::Plain => self.depend(def, Role::Routing, Some(name)),
-            _ => {}
-        }
-        value
     }
 
     /// The weight of a value, or of what its place holds.
@@ -201,7 +180,7 @@ impl<'p> Evaluator<'p> {
             }
             _ => None,
         });
-        typed(Value::derived([&outer]), ty.as_ref())
+        typed(outer.product(&[]), ty.as_ref())
     }
 }
 

@@ -17,16 +17,21 @@ impl<'p> Evaluator<'p> {
     pub(super) fn macro_call(&mut self, mac: &'p syn::Macro) -> Value<'p> {
         let Some(last) = mac.path.segments.last() else { return Value::default() };
         let mut name = last.ident.to_string();
+        // Two frameworks have a `routes!`.
+        let mut vocabularies: Vec<_> = self.vocabularies().collect();
         match self.program.resolve(self.frame.scope.module, &mac.path, Namespace::Macro) {
             Some(Res::Def(def)) => return self.own_macro(def, mac),
-            Some(Res::External(path)) => path.name().clone_into(&mut name),
+            Some(Res::External(path)) => {
+                path.name().clone_into(&mut name);
+                vocabularies.sort_by_key(|it| it.crates.contains(&path.krate()));
+            }
             _ => {}
         }
         let call = self.call_at(&name, last.ident.span(), Default::default());
         if let Some((builder, op)) =
-            self.vocabularies().find_map(|it| Some((it.main, (it.macros)(&name)?)))
+            vocabularies.iter().rev().find_map(|it| Some((it.main, (it.macros)(&name)?)))
         {
-            self.depend(call.def, Role::Routing, Some(&last.ident.to_string()));
+            self.depend(call.def, Role::Routing);
             return self.routing_macro(builder, op, self.pieces(mac.tokens.clone()), &call);
         }
         match name.as_str() {
@@ -69,7 +74,7 @@ impl<'p> Evaluator<'p> {
 
     fn own_macro(&mut self, def: DefId, mac: &'p syn::Macro) -> Value<'p> {
         const MAX_NESTING: usize = 128;
-        if self.stack.iter().filter(|&&it| it == def).count() > MAX_NESTING {
+        if self.frame.callers.count(def) > MAX_NESTING {
             return Value::unknown_because("the macro calls itself");
         }
         let Some(tokens) =
@@ -77,21 +82,22 @@ impl<'p> Evaluator<'p> {
         else {
             return Value::default();
         };
-        self.stack.push(def);
+        let callers = self.frame.callers.clone();
+        self.frame.callers = callers.and(def);
         let routes_before = self.found.largest.as_ref().map(|(router, _)| router.size());
         let value = self.run_tokens(tokens).unwrap_or_default();
-        self.stack.pop();
+        self.frame.callers = callers;
         let added_routes =
             routes_before != self.found.largest.as_ref().map(|(router, _)| router.size());
         if added_routes
             || self.weight(&value) == Weight::Routes
             || self.touches_routes(|words| words.visit_macro(mac))
         {
-            self.depend(def, Role::Whole, None);
-            self.depend(self.frame.def, Role::Routing, Some(&self.program[def].name));
+            self.depend(def, Role::Whole);
+            self.depend(self.frame.def, Role::Routing);
         }
         match value {
-            Value::Text(text) => Value::Text(text.passing(def, None)),
+            Value::Text(text) => Value::Text(text.passing(def)),
             other => other,
         }
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     load::DefId,
     resolve::{Res, Ty},
-    routes::{Role, vocabulary::Builder},
+    routes::vocabulary::{Builder, Shape},
 };
 
 impl<'p> Evaluator<'p> {
@@ -101,7 +101,7 @@ impl<'p> Evaluator<'p> {
             Value::Router(router) => Some(router.builder.vocabulary.main),
             _ => None,
         })
-        .filter(|builder| self.interest.has_method(&call.name) || &*call.name == "merge" && builder.shape == crate::routes::vocabulary::Shape::Router)
+        .filter(|builder| self.interest.has_method(&call.name) || &*call.name == "merge" && builder.shape == Shape::Router)
         .or_else(|| {
             let adds_path = matches!(call.arguments.first(), Some(Value::Text(text)) if text.string.starts_with('/'));
             let mut builders = self.vocabularies().map(|it| it.main);
@@ -151,11 +151,7 @@ impl<'p> Evaluator<'p> {
                 call,
             );
         }
-        if router.builder.shape == crate::routes::vocabulary::Shape::InPlace {
-            receiver
-        } else {
-            value
-        }
+        if router.builder.shape == Shape::InPlace { receiver } else { value }
     }
 
     fn other_method(
@@ -173,13 +169,15 @@ impl<'p> Evaluator<'p> {
         if let Some(result) = self.standard_method(&receiver, &value, call) {
             return result;
         }
-        if let (Value::Router(app), "mount", 1) =
-            (call.argument(0), &*call.name, call.arguments.len())
+        if let ([app], "mount") = (call.arguments.as_slice(), &*call.name)
+            && let Value::Router(app) = self.force(app.clone(), None)
         {
             return self.mount(Router::clone(&app), false, call).into();
         }
         let is_untyped = matches!(&value, Value::Unknown(it) if !matches!(it.ty.as_deref(), Some(Ty::External(..))));
-        if is_untyped && let Some(result) = self.method_by_name(&receiver, call, want) {
+        if is_untyped
+            && let Some(result) = self.method_by_name(&receiver, value.is_foreign(), call, want)
+        {
             return result;
         }
         let builder = value
@@ -212,9 +210,9 @@ impl<'p> Evaluator<'p> {
             {
                 let left = self.forget(value.clone());
                 self.write(place, left);
-                Value::derived([&result, &value])
+                value.product(&call.arguments)
             }
-            _ if result.weight() == Weight::Plain => Value::derived([&result, &value]),
+            _ if result.weight() == Weight::Plain => value.product(&call.arguments),
             _ => result,
         }
     }
@@ -273,6 +271,7 @@ impl<'p> Evaluator<'p> {
     fn method_by_name(
         &mut self,
         receiver: &Value<'p>,
+        is_foreign: bool,
         call: &Call<'p>,
         want: Want,
     ) -> Option<Value<'p>> {
@@ -280,17 +279,28 @@ impl<'p> Evaluator<'p> {
             .vocabularies()
             .any(|it| (it.main.method)(&call.name, call.arguments.len()).is_some());
         let takes_routes = self.takes_routes(call);
-        if is_vocabulary && takes_routes
-            || !(want.is_some() || takes_routes || self.interest.has_method(&call.name))
-        {
+        if is_vocabulary && takes_routes {
             return None;
         }
+        // Names such as `build` and `run` are everywhere, so they need more than their spelling.
+        let (program, is_certain) =
+            (self.program, want.is_some() && call.name.contains("rout") || takes_routes);
+        if !is_certain && (is_foreign || want.is_none() && !self.interest.has_method(&call.name)) {
+            return None;
+        }
+        let is_named_here = |def: DefId| {
+            let owners = program[def].owner.into_iter().chain(self.trait_of(def));
+            program.source(call.scope.module).is_some_and(|file| {
+                owners.into_iter().any(|it| file.text.contains(&program[it].name))
+            })
+        };
         let mut methods = self.interest.methods_named(&call.name).to_vec();
         methods.retain(|&def| {
-            self.interest.is_routing(def)
-                && self.program[def]
-                    .function()
-                    .is_some_and(|it| it.sig.inputs.len() == call.arguments.len() + 1)
+            let fits = program[def]
+                .function()
+                .is_some_and(|it| it.sig.inputs.len() == call.arguments.len() + 1);
+            fits && (is_certain
+                || self.interest.is_routing(def) && (want.is_some() || is_named_here(def)))
         });
         let first = self.trait_of(*methods.first()?);
         let is_one_thing = methods.len() == 1
@@ -335,7 +345,7 @@ impl<'p> Evaluator<'p> {
             _ => receiver.clone(),
         };
         let method = Value::Function(def, Rc::new(self.program.bind(scope, def, &arguments)));
-        self.depend(call.def, Role::Routing, Some(&call.name));
+
         let first = |this: &mut Self| this.invoke(method, &with_receiver(&own, call), want);
         Some(self.branch(&guard, first, |this| {
             this.any_of(rest, receiver, call, want).unwrap_or_default()

@@ -22,7 +22,7 @@ mod text;
 mod value;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, HashSet},
     rc::Rc,
 };
 
@@ -57,9 +57,18 @@ pub(super) struct Findings<'p> {
     pub(super) passes_routes: bool,
     /// The functions that were evaluated on the way.
     pub(super) entered: HashSet<DefId>,
-    pub(super) sources: BTreeMap<DefId, (Role, BTreeSet<String>)>,
+    pub(super) sources: BTreeMap<DefId, Role>,
     /// Why the evaluation was cut short.
     pub(super) failure: Option<Diagnostic>,
+}
+
+impl Findings<'_> {
+    pub(super) fn has_news(&self) -> bool {
+        self.largest.is_some()
+            || !self.listeners.is_empty()
+            || !self.mounts.is_empty()
+            || self.failure.is_some()
+    }
 }
 
 pub(super) struct Mounting<'p> {
@@ -79,8 +88,7 @@ struct Evaluator<'p> {
     interest: Rc<Interest<'p>>,
     frame: Frame,
     flow: flow::Flow<'p>,
-    /// The functions and constants being evaluated, outermost first.
-    stack: Vec<DefId>,
+    entry: DefId,
     depth: usize,
     fuel: usize,
     found: Findings<'p>,
@@ -92,19 +100,20 @@ pub(super) fn evaluate<'p>(
     entry: DefId,
     fuel: &mut usize,
 ) -> Findings<'p> {
-    let program = interest.program;
+    // One function that cannot be followed must leave enough for the others.
+    let (program, allowance) = (interest.program, *fuel / 2);
     let mut evaluator = Evaluator {
         program,
         interest: interest.clone(),
-        frame: Frame::new(entry, Rc::new(program.scope_of(entry, &[]))),
+        frame: Frame::new(entry, Rc::new(program.scope_of(entry, &[])), &Default::default()),
         flow: flow::Flow::default(),
-        stack: Vec::new(),
+        entry,
         depth: 0,
-        fuel: *fuel,
+        fuel: allowance,
         found: Findings::default(),
     };
     evaluator.enter_from_outside(entry);
-    *fuel = evaluator.fuel;
+    *fuel -= allowance - evaluator.fuel;
     evaluator.found
 }
 
@@ -112,10 +121,7 @@ impl<'p> Evaluator<'p> {
     /// Takes one step of a recursion, unless the budget of steps or of stack has run out.
     fn deeper<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
         const MAX_DEPTH: usize = 12_000;
-        if self.depth > MAX_DEPTH {
-            self.fuel = 0;
-        }
-        if !self.spend(1) {
+        if !self.spend(1) || self.depth > MAX_DEPTH {
             return T::default();
         }
         self.depth += 1;
@@ -127,7 +133,7 @@ impl<'p> Evaluator<'p> {
     fn spend(&mut self, steps: usize) -> bool {
         self.fuel = self.fuel.saturating_sub(steps);
         if self.fuel == 0 && self.found.failure.is_none() {
-            let entry = &self.program[self.stack.first().copied().unwrap_or(self.frame.def)];
+            let entry = &self.program[self.entry];
             let error =
                 Diagnostic::error(format!("`{}` takes too many steps to follow", entry.name))
                     .at(entry.ident().and_then(|it| self.program.location(it.span())))
@@ -150,14 +156,10 @@ impl<'p> Evaluator<'p> {
         self.interest.vocabularies(self.program.package_of(self.frame.scope.module))
     }
 
-    /// Records that routes depend on an item, or on a name within it.
-    fn depend(&mut self, def: DefId, role: Role, name: Option<&str>) {
-        let (known, names) =
-            self.found.sources.entry(def).or_insert_with(|| (role, BTreeSet::new()));
-        *known = role.max(*known);
-        if let Some(name) = name.filter(|name| !names.contains(*name)) {
-            names.insert(name.to_owned());
-        }
+    /// Records that routes depend on an item.
+    fn depend(&mut self, def: DefId, role: Role) {
+        let known = self.found.sources.entry(def).or_insert(role);
+        *known = role.min(*known);
     }
 
     /// Keeps track of the router that has come furthest.

@@ -23,7 +23,7 @@ impl<'p> Evaluator<'p> {
     ) -> Value<'p> {
         let (builder, always) = (router.builder, Guard::default());
         if op.adds_routes() || matches!(op, Op::Mount | Op::MountPlugin) {
-            self.depend(call.def, Role::Routing, Some(&call.name));
+            self.depend(call.def, Role::Routing);
         }
         let argument = |this: &mut Self, index: usize| {
             this.routes(builder, call.argument(index), call.syntax.get(index).copied(), call)
@@ -125,7 +125,7 @@ impl<'p> Evaluator<'p> {
                 };
                 let app = self.routes(builder, app, call.syntax.get(index).copied(), call);
                 self.listen(&app, call);
-                return Value::default();
+                return Value::Unknown(super::Unknown { foreign: true, ..Default::default() });
             }
             Op::Mount => {
                 let app = argument(self, 0);
@@ -164,7 +164,7 @@ impl<'p> Evaluator<'p> {
         call: &Call<'p>,
     ) -> Router<'p> {
         let Some(location) = self.program.location(call.span) else { return router };
-        self.depend(call.def, Role::Routing, Some(&call.name));
+        self.depend(call.def, Role::Routing);
         let mount = Mount {
             framework: router.builder.vocabulary.framework,
             function: call.def,
@@ -229,7 +229,6 @@ impl<'p> Evaluator<'p> {
 
     /// Calls a function that the app hands to the framework.
     fn callback(&mut self, function: Value<'p>, argument: Value<'p>, call: &Call<'p>) -> Value<'p> {
-        self.name_argument(call.syntax.first().copied(), call);
         let builder = match self.read(argument.clone()) {
             Value::Router(router) => Some(router.builder),
             _ => None,
@@ -276,16 +275,10 @@ impl<'p> Evaluator<'p> {
         let mut paths = Vec::new();
         for (outer, value) in values {
             for (guard, text) in self.texts(value, call) {
-                for (def, variable) in text.origins.iter() {
-                    let is_helper = *def != call.def
-                        && variable.is_none()
-                        && !self.stack.contains(def)
-                        && !self.interest.is_routing(*def);
-                    self.depend(
-                        *def,
-                        if is_helper { Role::Whole } else { Role::Routing },
-                        variable.as_deref(),
-                    );
+                // A handler's own attribute is watched with the handler.
+                for &def in text.origins.iter().filter(|&&def| def != call.def) {
+                    let is_helper = call.callers.count(def) == 0 && !self.interest.is_routing(def);
+                    self.depend(def, if is_helper { Role::Whole } else { Role::Routing });
                 }
                 paths.push((
                     outer.and(&guard),

@@ -132,14 +132,14 @@ impl<'p> Evaluator<'p> {
 
     /// Evaluates an expression from an attribute of `def`.
     pub(super) fn declared_value(&mut self, def: DefId, expr: syn::Expr) -> Value<'p> {
-        self.depend(def, Role::Declaration, None);
-        let expr = self.program.keep_expr(expr);
-        match self.within(Frame::new(def, Rc::new(Scope::new(self.program[def].module))), |this| {
-            this.expr(expr)
-        }) {
-            Value::Text(text) => Value::Text(super::Text { origins: Rc::default(), ..text }),
-            other => other,
+        if self.program[def].function().is_none() {
+            self.depend(def, Role::Whole);
         }
+        let expr = self.program.keep_expr(expr);
+        self.within(
+            Frame::new(def, Rc::new(Scope::new(self.program[def].module)), &self.frame.callers),
+            |this| this.expr(expr),
+        )
     }
 
     fn definition(&mut self, def: DefId, outer: Scope, call: &Call<'p>) -> Value<'p> {
@@ -154,15 +154,14 @@ impl<'p> Evaluator<'p> {
             }
             Item::Const(syn::ItemConst { expr, ty, .. })
             | Item::Static(syn::ItemStatic { expr, ty, .. })
-                if !self.stack.contains(&def) =>
+                if call.callers.count(def) == 0 =>
             {
-                self.stack.push(def);
-                let value = self.within(Frame::new(def, Rc::new(outer)), |this| {
+                let value = self.within(Frame::new(def, Rc::new(outer), &call.callers), |this| {
                     let value = this.region(Exit::Function, |this| this.expr(expr));
                     let value = this.declared_as(value, Some(ty));
                     this.force(value, None)
                 });
-                self.stack.pop();
+
                 self.returned(value, def)
             }
             Item::Struct(_) => Value::record(Some(Ty::Def(def, Vec::new())), None, Vec::new()),

@@ -74,7 +74,6 @@ impl<'p> Evaluator<'p> {
     }
 
     pub(super) fn declare(&mut self, name: String, mutable: bool, value: Value<'p>) {
-        let value = self.held(value, self.frame.def, &name);
         let slot = self.new_slot(value);
         Rc::make_mut(&mut self.frame.variables).insert(name, Variable { slot, mutable });
     }

@@ -14,7 +14,7 @@ use crate::{
     diagnostic::Diagnostic,
     load::DefId,
     resolve::{Scope, Ty},
-    routes::{Handler, OVERRIDE, Role, vocabulary::Builder},
+    routes::{Handler, OVERRIDE, vocabulary::Builder},
 };
 
 impl<'p> Evaluator<'p> {
@@ -26,7 +26,6 @@ impl<'p> Evaluator<'p> {
         syntax: Option<&'p Expr>,
         call: &Call<'p>,
     ) -> Router<'p> {
-        self.name_argument(syntax, call);
         let mut alternatives = self.alternatives(value, Some(builder));
         if let [(_, Value::Router(router))] = alternatives.as_slice() {
             return Router::clone(router);
@@ -73,15 +72,10 @@ impl<'p> Evaluator<'p> {
                 )]
             }
             Value::External(path) => vec![(Guard::default(), self.open_function(path, call)?)],
-            // A type of another crate, such as a file server, does not give up its routes.
-            Value::Foreign(foreign) => {
+            Value::Foreign(_) => {
                 vec![(
                     Guard::default(),
-                    Some(self.opened(
-                        value.clone(),
-                        Some(builder).filter(|_| foreign.0.owner().is_none()),
-                    ))
-                    .filter(|it| !it.is(value))?,
+                    Some(self.opened(value.clone(), Some(builder))).filter(|it| !it.is(value))?,
                 )]
             }
             _ => return None,
@@ -118,7 +112,6 @@ impl<'p> Evaluator<'p> {
         syntax: Option<&'p Expr>,
         call: &Call<'p>,
     ) -> Vec<(Guard, Handler<'p>)> {
-        self.name_argument(syntax, call);
         let mut handlers = Vec::new();
         for (guard, value) in self.alternatives(value, None) {
             let inner = match value {
@@ -195,22 +188,6 @@ impl<'p> Evaluator<'p> {
         all
     }
 
-    /// Notes that the name which an argument is written as matters to routing.
-    pub(super) fn name_argument(&mut self, syntax: Option<&'p Expr>, call: &Call<'p>) {
-        if let Some(Expr::Path(path)) = syntax {
-            for segment in
-                [path.path.segments.first(), path.path.segments.last()].into_iter().flatten()
-            {
-                if !["crate", "self", "super", "Self"]
-                    .iter()
-                    .any(|keyword| segment.ident == keyword)
-                {
-                    self.depend(call.def, Role::Routing, Some(&segment.ident.to_string()));
-                }
-            }
-        }
-    }
-
     fn first_parameter(&self, handler: &Handler<'p>) -> Option<Ty> {
         let (scope, ty) = match handler {
             Handler::Function { def, scope } => {
@@ -240,7 +217,8 @@ impl<'p> Evaluator<'p> {
         let mut all = (!declarations.is_empty()).then(|| Router::new(builder))?;
         for it in declarations {
             let path = self.declared_value(def, it.path);
-            let at = Call { span: it.span, scope: Rc::new(scope.clone()), ..call.with(Vec::new()) };
+            let at =
+                Call { def, span: it.span, scope: Rc::new(scope.clone()), ..call.with(Vec::new()) };
             let handler = Handler::Function { def, scope: scope.clone() };
             let endpoint =
                 Endpoint { methods: it.methods, handler, declared: it.declared, span: it.span };

@@ -56,30 +56,29 @@ impl<'p> Evaluator<'p> {
             syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
             pattern => (pattern, None),
         };
-        let name = match pattern {
-            syn::Pat::Ident(it) => Some(it.ident.to_string().into()),
-            _ => None,
-        };
-        let outer = std::mem::replace(&mut self.frame.binding, name);
         let value = local
             .init
             .as_ref()
             .map_or(Value::Failed, |init| self.guarded(guard, |this| this.expr(&init.expr)));
-        self.frame.binding = outer;
+
         let value = self.declared_as(value, ty);
 
-        let before = (!guard.is_always()).then(|| self.frame.variables.clone());
-        if let Some((_, diverge)) = local.init.as_ref().and_then(|init| init.diverge.as_ref()) {
-            let guard = Guard::words(&format!(
-                "let {} = {}",
-                written(pattern),
-                local.init.as_ref().map(|it| written(&it.expr)).unwrap_or_default()
-            ));
-            self.guarded(&guard.negated(), |this| this.expr(diverge));
+        let diverges =
+            local.init.as_ref().and_then(|init| Some((&init.expr, &init.diverge.as_ref()?.1)));
+        // Holding on to the variables makes the next binding copy them.
+        let before = (!guard.is_always() || diverges.is_some()).then(|| self.frame.clone());
+        let matches = self.bind(pattern, value);
+        let Some(before) = before else { return Value::default() };
+        if let Some((subject, otherwise)) = diverges.filter(|_| matches != Some(true)) {
+            let fails = match matches {
+                Some(_) => guard.clone(),
+                None => Guard::words(&format!("let {} = {}", written(pattern), written(subject)))
+                    .negated(),
+            };
+            self.guarded(&fails, |this| this.within(before.clone(), |this| this.expr(otherwise)));
         }
-        self.bind(pattern, value);
         // Where the `cfg` does not hold, a name keeps the value that it had.
-        for (name, old) in before.iter().flat_map(|variables| variables.iter()) {
+        for (name, old) in before.variables.iter() {
             if let Some(new) =
                 self.frame.variables.get(name).filter(|new| new.slot != old.slot).copied()
             {

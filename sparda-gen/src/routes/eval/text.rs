@@ -14,8 +14,8 @@ pub(crate) struct Text {
     /// The text, with [`Text::GAP`] for each unknown stretch.
     pub(crate) string: Rc<str>,
     pub(crate) from_caller: bool,
-    /// The items that it was made in, each with the variable that held it there.
-    pub(crate) origins: Rc<BTreeSet<(DefId, Option<Rc<str>>)>>,
+    /// The items that it was made in or returned from.
+    pub(crate) origins: Rc<BTreeSet<DefId>>,
 }
 
 impl Text {
@@ -39,15 +39,15 @@ impl Text {
         Self { string: string.into(), ..self.clone() }
     }
 
-    pub(crate) fn passing(mut self, def: DefId, variable: Option<Rc<str>>) -> Self {
-        Rc::make_mut(&mut self.origins).insert((def, variable));
+    pub(crate) fn passing(mut self, def: DefId) -> Self {
+        Rc::make_mut(&mut self.origins).insert(def);
         self
     }
 
     fn followed_by(&self, other: &Self) -> Self {
         Self {
             from_caller: self.from_caller || other.from_caller,
-            origins: Rc::new(self.origins.union(&other.origins).cloned().collect()),
+            origins: Rc::new(self.origins.union(&other.origins).copied().collect()),
             ..self.changed(&format!("{}{}", self.string, other.string))
         }
     }
@@ -56,9 +56,7 @@ impl Text {
 impl<'p> Evaluator<'p> {
     /// Text that is written in the source at the current place.
     pub(super) fn literal(&self, string: &str) -> Value<'p> {
-        Value::Text(
-            Text::default().changed(string).passing(self.frame.def, self.frame.binding.clone()),
-        )
+        Value::Text(Text::default().changed(string).passing(self.frame.def))
     }
 
     /// The strings that a value can be, each with its guard.
@@ -71,6 +69,8 @@ impl<'p> Evaluator<'p> {
                     continue;
                 }
                 Value::Absent | Value::Failed => continue,
+                // The default of an option, whose type is not known.
+                Value::List(list) if list.items.is_empty() => Some(Value::Text(Text::default())),
                 Value::External(path) if path.name().starts_with(char::is_uppercase) => {
                     self.open_constant(path, call)
                 }

@@ -43,6 +43,8 @@ pub(crate) struct Unknown {
     pub(crate) ty: Option<Rc<Ty>>,
     /// Whether it comes from a parameter of the entry function, so that a caller may know more.
     pub(crate) from_caller: bool,
+    /// Whether it comes out of another crate, and so has none of the app's methods.
+    pub(crate) foreign: bool,
     /// Why it is unknown, where that is worth telling.
     pub(crate) reason: Option<&'static str>,
 }
@@ -96,14 +98,31 @@ pub(crate) struct Frame {
     /// The function or constant being evaluated.
     pub(crate) def: DefId,
     pub(crate) scope: Rc<Scope>,
+    pub(crate) callers: Callers,
     pub(crate) variables: Rc<HashMap<String, Variable>>,
-    /// The variable whose initial value is being evaluated.
-    pub(crate) binding: Option<Rc<str>>,
 }
 
 impl Frame {
-    pub(crate) fn new(def: DefId, scope: Rc<Scope>) -> Self {
-        Self { def, scope, variables: Rc::default(), binding: None }
+    pub(crate) fn new(def: DefId, scope: Rc<Scope>, callers: &Callers) -> Self {
+        Self { def, scope, callers: callers.and(def), variables: Rc::default() }
+    }
+}
+
+/// The functions, constants and macros that led to a place. A call that is put off keeps its own,
+/// so that recursion is noticed whenever the call is made.
+#[derive(Clone, Default)]
+pub(crate) struct Callers(Option<Rc<(DefId, Callers)>>);
+
+impl Callers {
+    pub(crate) fn and(&self, def: DefId) -> Self {
+        Self(Some(Rc::new((def, self.clone()))))
+    }
+
+    /// How often an item is among them.
+    pub(crate) fn count(&self, def: DefId) -> usize {
+        std::iter::successors(self.0.as_ref(), |link| link.1.0.as_ref())
+            .filter(|link| link.0 == def)
+            .count()
     }
 }
 
@@ -122,6 +141,7 @@ pub(crate) struct Call<'p> {
     /// The function that makes the call, and the scope there.
     pub(crate) def: DefId,
     pub(crate) scope: Rc<Scope>,
+    pub(crate) callers: Callers,
     pub(crate) turbofish: Option<&'p syn::AngleBracketedGenericArguments>,
     pub(crate) arguments: Vec<Value<'p>>,
     /// The arguments as written, where they were.
@@ -135,8 +155,8 @@ impl<'p> Call<'p> {
 
     /// A call at the same place that the evaluator makes up.
     pub(crate) fn with(&self, arguments: Vec<Value<'p>>) -> Self {
-        let (name, scope) = (self.name.clone(), self.scope.clone());
-        Self { name, scope, arguments, syntax: Vec::new(), turbofish: None, ..*self }
+        let (name, scope, callers) = (self.name.clone(), self.scope.clone(), self.callers.clone());
+        Self { name, scope, callers, arguments, syntax: Vec::new(), turbofish: None, ..*self }
     }
 }
 
@@ -189,6 +209,23 @@ impl<'p> Value<'p> {
     {
         let from_caller = inputs.into_iter().any(Self::is_from_caller);
         Self::Unknown(Unknown { from_caller, ..Unknown::default() })
+    }
+
+    /// An unknown value that a method of this one returned.
+    pub(crate) fn product(&self, arguments: &[Self]) -> Self {
+        let from_caller = self.is_from_caller() || arguments.iter().any(Self::is_from_caller);
+        Self::Unknown(Unknown { from_caller, foreign: self.is_foreign(), ..Unknown::default() })
+    }
+
+    pub(crate) fn is_foreign(&self) -> bool {
+        match self {
+            Self::Unknown(it) => it.ty.as_deref().map_or(
+                it.foreign,
+                |ty| matches!(ty, Ty::External(_, arguments) if arguments.is_empty()),
+            ),
+            Self::Foreign(it) => it.1.arguments.is_empty() || !it.0.is_sealed(),
+            _ => false,
+        }
     }
 
     pub(crate) fn is_from_caller(&self) -> bool {

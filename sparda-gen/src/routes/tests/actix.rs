@@ -1,0 +1,71 @@
+use super::{check, inspect};
+
+fn app(chain: &str, items: &str) -> String {
+    let prelude = "use actix_web::{web::*, *}; async fn a() {} async fn b() {}";
+    format!("{prelude} fn main() {{ HttpServer::new(move || App::new(){chain}).run(); }}\n{items}")
+}
+
+#[test]
+fn scopes_resources_and_guards() {
+    let chain = r#".route("health", get().to(a)).service(scope("/api").wrap(Auth)
+        .service(resource(["/a", "/alias"]).route(get().to(a)).route(method(http::Method::PUT).to(b)))
+        .service(resource("").guard(guard::Any(guard::Post()).or(guard::Delete())).to(b))
+        .service((resource("/any").to(a), resource(r"/{id:\d{2}}.{ext}/{tail:.*}").patch(Adapter(b)))))
+        .service(redirect("/old", "/new")).default_service(to(a))"#;
+    check(
+        &app(chain, "struct Adapter<H>(H);"),
+        "POST /api b
+        DELETE /api b
+        GET /api/a a
+        PUT /api/a b
+        GET /api/alias a
+        PUT /api/alias b
+        ANY /api/any a
+        PATCH /api/{id}.{ext}/{*tail} b
+        GET /health a
+        GET /old `redirect`",
+    );
+}
+
+#[test]
+fn attribute_macros() {
+    let items = r#"#[get("/one", guard = "is_json")] async fn one() {}
+        #[route("/two", method = "GET", method = "HEAD")] async fn two() {}
+        #[routes] #[put("/three")] #[post("/3")] async fn three() {}
+        #[scope("/inner")] mod inner { #[actix_web::get("/four")] pub async fn four() {} }
+        #[get("/unused")] async fn unused() {}"#;
+    check(
+        &app(".service(one).service(services![two, three]).service(inner::four)", items),
+        "POST /3 three\nGET /inner/four inner::four\nGET /one one\nPUT /three three\nGET /two two\nHEAD /two two",
+    );
+}
+
+#[test]
+fn configure_through_functions_and_closures() {
+    let items = r#"fn users(config: &mut ServiceConfig) { config.route("/users", get().to(a)).route("/users", post().to(b)); }
+        fn api(config: &mut ServiceConfig, settings: &Settings) {
+            config.service(scope("/v1").configure(users));
+            #[cfg(feature = "b")] config.route("/b", get().to(b)).app_data(1);
+            if !settings.admin { return; }
+            users(config);
+        }"#;
+    check(
+        &app(".configure(|it| api(it, &settings))", items),
+        r#"GET /b b if cfg(feature = "b")
+        GET /users a if settings.admin
+        POST /users b if settings.admin
+        GET /v1/users a
+        POST /v1/users b"#,
+    );
+}
+
+#[test]
+fn mount() {
+    let fixture = r#"use actix_web::*; #[get("/")] async fn a() {}
+        fn main() {
+            let sparda = sparda::actix::Sparda::new(sparda::tools!());
+            HttpServer::new(move || sparda.mount(App::new().service(a)));
+        }"#;
+    check(fixture, "GET / a");
+    assert_eq!(inspect(fixture, |_, app| app.mount.map(|it| it.location.line)), Some(4));
+}

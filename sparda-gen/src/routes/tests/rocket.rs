@@ -1,0 +1,65 @@
+use super::{check, inspect};
+use crate::routes::{Declared, QueryPart};
+
+const HANDLERS: &str = r#"#[macro_use] extern crate rocket;
+    #[get("/")] fn a() {}
+    #[post("/<id>/<_>/<_>/<rest..>?<page>&v=1&<filter..>", data = "<body>", format = "json", rank = -2)] fn b() {}
+    #[route(PUT, uri = "/c")] fn c() {}"#;
+
+#[test]
+fn route_lists_appended_and_mounted() {
+    let app = r#"fn api() -> Vec<Route> {
+            let mut all = Vec::new();
+            all.append(&mut first());
+            if SETTINGS.more() { all.extend(routes![c]); }
+            all
+        }
+        fn first() -> Vec<Route> { routes![a] }
+        #[launch] fn rocket() -> _ { rocket::build().mount([&SETTINGS.base(), "/api"].concat(), api()).mount("/", routes![b]) }"#;
+    check(
+        &format!("{HANDLERS}{app}"),
+        "GET <base>/api a
+        PUT <base>/api/c c if SETTINGS.more()
+        POST /{id}/{_}/{_2}/{*rest} b
+        note: this prefix is known only at run time, and is taken as empty",
+    );
+}
+
+#[test]
+fn attributes_declare_query_data_format_and_rank() {
+    let fixture =
+        format!(r#"{HANDLERS} fn main() {{ rocket::build().mount("/", routes![b]).launch(); }}"#);
+    let query = vec![
+        QueryPart::Param("page".into()),
+        QueryPart::Literal("v=1".into()),
+        QueryPart::Rest("filter".into()),
+    ];
+    let expected =
+        Declared { query, data: Some("body".into()), format: Some("json".into()), rank: Some(-2) };
+    assert_eq!(inspect(&fixture, |_, app| app.routes[0].declared.clone()), expected);
+}
+
+#[test]
+fn fairings_mount_routes_and_sparda_sees_those_added_after_it() {
+    let app = r#"fn stage() -> AdHoc { rocket::fairing::AdHoc::on_ignite("c", |it| async { it.mount("/stage", routes![c]) }) }
+        #[launch] fn rocket() -> _ {
+            rocket::build().attach(sparda::rocket::fairing(sparda::tools!())).attach(Cors).attach(stage()).mount("/", routes![a])
+        }"#;
+    let fixture = format!("{HANDLERS}{app}");
+    check(&fixture, "GET / a\nPUT /stage/c c");
+    assert!(inspect(&fixture, |_, app| app
+        .mount
+        .is_some_and(|it| it.location.source() == "fairing")));
+}
+
+#[test]
+fn okapi() {
+    let app = r#"fn first() -> (Vec<Route>, OpenApi) { openapi_get_routes_spec![settings: a] }
+        fn nested() -> (Vec<Route>, OpenApi) { get_nested_endpoints_and_docs! { "/inner" => first() } }
+        fn main() {
+            let mut rocket = rocket::build();
+            mount_endpoints_and_merged_docs! { rocket, "/v1".to_owned(), settings, "/" => (vec![], docs()), "/x" => nested(), };
+            rocket.mount("/", openapi_get_routes![c]).launch();
+        }"#;
+    check(&format!("{HANDLERS}{app}"), "PUT /c c\nGET /v1/x/inner a");
+}
