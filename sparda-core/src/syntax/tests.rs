@@ -55,6 +55,12 @@ fn routing_ignores_layout_and_bystanders() {
 #[test]
 fn routing_sees_whatever_reaches_a_router() {
     let different = [
+        ("get(a)", "get(a).post(b)"),
+        (
+            "let t = [A]; for p in t { r.route(p, h); }",
+            "let t = [B]; for p in t { r.route(p, h); }",
+        ),
+        (r#"let p = "/a"; f(r, p)"#, r#"let p = "/b"; f(r, p)"#),
         ("r", "r = admin::wire(r); r"),
         ("let s = r; s", "let s = r; let s = wire(s); s"),
         ("let h = get(a); r.route(P, h)", "let h = get(b); r.route(P, h)"),
@@ -72,6 +78,13 @@ fn routing_sees_whatever_reaches_a_router() {
         let [before, after] = [before, after].map(|body| format!("fn f(r: Router) {{ {body} }}"));
         let found = changes(Role::Router, &before, &after);
         assert_eq!(found, ["src/a.rs: the routing in `f` changed"], "{after}");
+    }
+}
+
+#[test]
+fn whatever_a_function_returns_as_a_router_counts() {
+    for before in ["fn f() -> Router { one() }", "fn f() -> Router { let r = one(); r }"] {
+        assert_eq!(changes(Role::Router, before, &before.replace("one", "two")).len(), 1);
     }
 }
 

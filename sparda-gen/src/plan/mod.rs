@@ -78,7 +78,7 @@ pub struct Conditional<T> {
 /// One route, exposed or not, as `cargo sparda routes` shows it.
 #[derive(Serialize)]
 pub struct Listed {
-    /// The HTTP method.
+    /// The HTTP method, or `ANY`.
     pub method: &'static str,
     /// The path.
     pub path: String,
@@ -115,20 +115,28 @@ impl Plan {
             .iter()
             .map(|Conditional { value, .. }| ((value.route.method, value.route.path), value.name))
             .collect();
-        let routes = endpoints.iter().flat_map(|endpoint| &endpoint.routes).map(|route| {
+        let routes = endpoints.iter().flat_map(|endpoint| &endpoint.routes);
+        // A handler for any method has a route for each, and is listed once unless they are tools.
+        let mut shown = BTreeSet::new();
+        let routes = routes.filter_map(|route| {
+            let tool = names.get(&(route.method, route.path.as_str())).copied();
+            let is_any = route.any_method && tool.is_none();
+            if is_any && !shown.insert((&route.path, &route.location)) {
+                return None;
+            }
             let signature = signature::read(inputs.program, route, &inputs.config.values.types);
-            Listed {
-                method: route.method.as_str(),
+            Some(Listed {
+                method: if is_any { "ANY" } else { route.method.as_str() },
                 path: route.path.clone(),
                 handler: handler_name(inputs.program, &route.handler),
-                tool: names.get(&(route.method, route.path.as_str())).copied(),
+                tool,
                 input_schema: signature.input_schema,
                 output_schema: signature.output_schema,
                 partial: signature.partial,
                 condition: route.condition.describe(),
                 location: route.location.to_string(),
                 unexposable: signature.unexposable,
-            }
+            })
         });
         let listing = routes.collect();
         plan.diagnostics.extend(inputs.program.diagnostics());

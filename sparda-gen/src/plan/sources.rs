@@ -6,7 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use quote::ToTokens;
 use sparda_core::{
     config::Config,
     syntax::{Role, Source, Watchlist},
@@ -16,7 +15,7 @@ use syn::spanned::Spanned;
 use super::{Planner, annotation::function_of, endpoints::Endpoint};
 use crate::{
     load::{DefId, ModuleId, Program},
-    routes::Route,
+    routes::{self, Route},
     signature::Signature,
 };
 
@@ -38,13 +37,16 @@ impl Planner<'_> {
     pub(super) fn watch(&mut self, endpoints: &[Endpoint]) {
         let (program, sources) = (self.program, &mut self.sources);
         sources.folder = self.package.map(|id| program[id].folder.clone()).unwrap_or_default();
-        let mount = self.app.mount.iter().map(|mount| mount.function);
-        for def in self.app.sources.iter().map(|source| source.def).chain(mount) {
-            sources.add(
-                program,
-                def,
-                if builds_routes(program, def) { Role::Router } else { Role::Item },
-            );
+        for source in &self.app.sources {
+            match source.role {
+                routes::Role::Routing => sources.add(program, source.def, Role::Router),
+                routes::Role::Whole => sources.add(program, source.def, Role::Item),
+                routes::Role::Declaration if sources.tools.contains(&source.def) => {}
+                routes::Role::Declaration => sources.add(program, source.def, Role::Route),
+            }
+        }
+        if let Some(mount) = &self.app.mount {
+            sources.add(program, mount.function, Role::Router);
         }
         let handlers =
             endpoints.iter().flat_map(|endpoint| &endpoint.routes).filter_map(function_of);
@@ -72,9 +74,13 @@ impl Sources {
 
     fn add(&mut self, program: &Program, def: DefId, role: Role) {
         let def = &program[def];
-        let span = match &def.item {
-            syn::Item::Impl(block) => block.impl_token.span,
-            item => def.ident().map_or_else(|| item.span(), syn::Ident::span),
+        let (span, role) = match (def.expanded_from, &def.item) {
+            (Some((definition, call)), _) => {
+                self.add(program, definition, Role::Item);
+                (call, Role::Item)
+            }
+            (None, syn::Item::Impl(block)) => (block.impl_token.span, role),
+            (None, item) => (def.ident().map_or_else(|| item.span(), syn::Ident::span), role),
         };
         // The modules above it may rename it, or make it conditional.
         for module in program.ancestors(def.module).skip(1) {
@@ -104,17 +110,6 @@ impl Sources {
         });
         Watchlist::new(config, &sources.collect::<Vec<_>>())
     }
-}
-
-/// Tells a function that handles routers from one that computes a path.
-fn builds_routes(program: &Program, def: DefId) -> bool {
-    program[def].function().is_some_and(|function| {
-        let output = function.sig.output.to_token_stream().to_string();
-        let mut words =
-            output.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let text = words.find(|word| !matches!(*word, "static" | "a" | "Cow" | "Option"));
-        !matches!(text, Some("str" | "String"))
-    })
 }
 
 fn relative(path: &Path, from: &Path) -> String {

@@ -3,6 +3,7 @@
 
 mod imports;
 mod routing;
+mod vocabulary;
 
 use std::collections::BTreeSet;
 
@@ -168,11 +169,11 @@ impl<'f, 'a> Fingerprinter<'f, 'a> {
             (_, Keep::Routes) if tokens.iter().any(|token| token.text == "tool") => {
                 self.digest.add("tool");
             }
-            (name, Keep::Routes) if routing::is_route_attribute(name) => {
+            (name, Keep::Routes) if vocabulary::is_route_attribute(name) => {
                 self.digest.add(name);
                 let options = split_commas(arguments).into_iter();
                 options
-                    .filter(|option| routing::is_route_option(option))
+                    .filter(|option| vocabulary::is_route_option(option))
                     .for_each(|o| self.code(o));
             }
             _ => {}

@@ -6,19 +6,27 @@
 
 use std::collections::BTreeSet;
 
-use super::Fingerprinter;
-use crate::{
-    manifest::Method,
-    syntax::{
-        outline::{MAX_DEPTH, split_attributes, statements},
-        tokens::{Kind, Token, inside, siblings, split_commas, text_at},
-    },
+use super::{
+    Fingerprinter,
+    vocabulary::{is_method, is_router_type, is_routing_call, takes_a_path},
+};
+use crate::syntax::{
+    outline::{MAX_DEPTH, split_attributes, statements},
+    tokens::{Kind, Token, inside, siblings, split_commas, text_at},
 };
 
 impl<'a> Fingerprinter<'_, 'a> {
     pub(super) fn routing(&mut self, signature: &[Token<'a>], body: &[Token<'a>]) {
-        let watch = Watch::new(&self.names.routers, signature, body);
-        for statement in statements(body).into_iter().filter(|statement| watch.keeps(statement)) {
+        let mut watch = Watch::new(&self.names.routers, signature, body);
+        let mut statements = statements(body);
+        let output = siblings(signature).find(|&at| signature[at].text == "->");
+        let returns_a_router = output.is_some_and(|at| watch.is_routing(&signature[at..]));
+        let result = statements.pop_if(|last| returns_a_router && is_expression(last));
+        if let Some([variable, ..]) = result {
+            watch.inputs.insert(variable.text);
+        }
+        statements.retain(|statement| watch.keeps(statement));
+        for statement in statements.into_iter().chain(result) {
             self.statement(statement, &watch, 0);
         }
     }
@@ -78,28 +86,31 @@ impl<'w> Watch<'w> {
                 watch.routers.extend(bound_names(parameter));
             }
         }
-        let mut bindings = Vec::new();
+        let (mut bindings, mut passed) = (Vec::new(), BTreeSet::new());
         for (at, token) in body.iter().enumerate() {
-            if token.text == "let" {
-                let rest = &body[at + 1..];
-                let ends =
-                    |&at: &usize| rest[at].text == ";" || matches!(rest[at].kind, Kind::Close);
-                let binding = &rest[..siblings(rest).find(ends).unwrap_or(rest.len())];
+            if matches!(token.text, "let" | "for") {
+                let binding = binding(token.text, &body[at + 1..]);
                 if watch.is_routing(binding) {
                     watch.routers.extend(bound_names(binding));
-                } else {
-                    bindings.push(binding);
                 }
-            } else if is_routing_call(token.text) && text_at(body, at + 1) == "(" {
-                for (index, argument) in split_commas(inside(body, at + 1)).iter().enumerate() {
-                    if argument.len() == 1 || index == 0 && takes_a_path(token.text) {
-                        watch.inputs.extend(used_names(argument));
-                    }
+                bindings.push((binding, token.text == "for"));
+            } else if text_at(body, at + 1) == "(" {
+                let arguments = inside(body, at + 1);
+                if is_routing_call(token.text) {
+                    watch.inputs.extend(routing_inputs(token.text, arguments));
+                } else if functions.contains(token.text) {
+                    passed.extend(used_names(arguments));
                 }
             }
         }
-        for binding in bindings.into_iter().rev() {
-            if bound_names(binding).any(|name| watch.inputs.contains(name)) {
+        // From the last to the first, so that what an input is made from becomes one in turn.
+        for (binding, is_loop) in bindings.into_iter().rev() {
+            if is_path_literal(binding) {
+                watch.inputs.extend(bound_names(binding).filter(|name| passed.contains(name)));
+            }
+            if bound_names(binding).any(|name| watch.inputs.contains(name))
+                && (is_loop || !watch.is_routing(binding))
+            {
                 watch.inputs.extend(used_names(binding));
             }
         }
@@ -119,7 +130,9 @@ impl<'w> Watch<'w> {
             let is_call =
                 matches!(after, "(" | "!") || after == "::" && text_at(tokens, at + 2) == "<";
             if is_call {
-                is_routing_call(text) || self.builds_a_router(text, before == ".")
+                is_routing_call(text)
+                    || self.builds_a_router(text, before == ".")
+                    || before != "." && is_method(text)
             } else if matches!(before, "." | "::") || after == "::" {
                 is_router_type(text)
             } else {
@@ -149,9 +162,31 @@ impl<'w> Watch<'w> {
     }
 }
 
+/// The pattern and the value at the start of what follows `let` or `for`.
+fn binding<'t, 'a>(keyword: &str, rest: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    let last = if keyword == "for" { "{" } else { ";" };
+    let end =
+        siblings(rest).find(|&at| rest[at].text == last || matches!(rest[at].kind, Kind::Close));
+    &rest[..end.unwrap_or(rest.len())]
+}
+
+/// The names in a routing call's path, and the variables that are whole arguments. The rest is
+/// mostly state on its way to other routers.
+fn routing_inputs<'a>(call: &str, arguments: &[Token<'a>]) -> Vec<&'a str> {
+    let arguments = split_commas(arguments).into_iter().enumerate();
+    let inputs = arguments.filter(|(index, it)| it.len() == 1 || *index == 0 && takes_a_path(call));
+    inputs.flat_map(|(_, argument)| used_names(argument)).collect()
+}
+
+fn is_path_literal(binding: &[Token]) -> bool {
+    let mut value = binding.iter().map(|token| token.text).skip_while(|&text| text != "=");
+    let first = value.find(|text| !matches!(*text, "=" | "&" | "format" | "!" | "(" | "["));
+    first.is_some_and(|text| text.starts_with("\"/"))
+}
+
 /// The variables in the pattern that starts a binding or a parameter.
 fn bound_names<'a>(binding: &[Token<'a>]) -> impl Iterator<Item = &'a str> {
-    let end = siblings(binding).find(|&at| matches!(binding[at].text, ":" | "="));
+    let end = siblings(binding).find(|&at| matches!(binding[at].text, ":" | "=" | "in"));
     let pattern = &binding[..end.unwrap_or(binding.len())];
     let words = pattern.iter().filter(|token| matches!(token.kind, Kind::Word)).map(|t| t.text);
     words.filter(|word| !word.starts_with(char::is_uppercase) && !matches!(*word, "mut" | "_"))
@@ -202,31 +237,4 @@ fn gives_a_path(expression: &[Token]) -> bool {
         matches!(token.kind, Kind::Literal)
             || token.text.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
     })
-}
-
-fn takes_a_path(call: &str) -> bool {
-    matches!(call, "route" | "nest" | "scope" | "resource" | "mount" | "prefix")
-        || matches!(call, "route_service" | "route_with_tsr" | "nest_service" | "nest_api_service")
-        || call.starts_with("api_route")
-}
-
-fn is_routing_call(call: &str) -> bool {
-    takes_a_path(call)
-        || matches!(call, "merge" | "service" | "configure" | "routes" | "add_route" | "tools")
-        || call.starts_with("typed_")
-}
-
-fn is_router_type(name: &str) -> bool {
-    name.ends_with("Router")
-        || matches!(name, "App" | "AppRoutes" | "Route" | "Routes" | "Scope" | "ServiceConfig")
-        || matches!(name, "Resource" | "Rocket" | "rocket")
-}
-
-pub(super) fn is_route_attribute(name: &str) -> bool {
-    matches!(name, "route" | "routes" | "path") || name.parse::<Method>().is_ok()
-}
-
-/// Whether this option of a route attribute says where the route is, and is not documentation.
-pub(super) fn is_route_option(option: &[Token]) -> bool {
-    option.len() == 1 || matches!(option[0].text, "path" | "uri" | "method" | "rank" | "format")
 }

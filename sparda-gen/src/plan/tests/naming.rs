@@ -1,0 +1,119 @@
+use super::*;
+
+#[test]
+fn names_come_from_method_and_path() {
+    let paths = ["/", "/api", "/api/v1/users/{id}", "/v2/lineItems/{*rest}", "/é/a.json"];
+    let run = run(&gets(&paths), json!({}));
+    let named: Vec<_> = run.tools().map(|tool| (tool.name, tool.namespace)).collect();
+    let expected = [
+        ("get_a_json", "a_json"),
+        ("get_api", "api"),
+        ("get_line_items_by_rest", "line_items"),
+        ("get_root", "root"),
+        ("get_users_by_id", "users"),
+    ];
+    assert_eq!(named, expected);
+}
+
+#[test]
+fn names_are_unique_and_short() {
+    let long = "/organizations/{organization_id}/projects/{project_id}/members";
+    let word = format!("/{}", "x".repeat(99));
+    let run = run(&gets(&["/api/v1/a", "/api/v2/a", "/b-c", "/b_c", long, &word]), json!({}));
+    let names = run.names();
+    assert_eq!(names[..2], ["get_b_c", "get_b_c_2"]);
+    assert_eq!(names[3..5], ["get_v1_a", "get_v2_a"]);
+    assert!(names[2].starts_with("get_organizations_") && names[2].ends_with("_id_members"));
+    assert!(names.iter().all(|name| name.len() <= 48), "{names:?}");
+}
+
+#[test]
+fn a_name_survives_other_routes_coming_and_going() {
+    let first = run(&gets(&["/api/v2/a"]), json!({}));
+    let second = first.then(&gets(&["/api/v1/a", "/api/v2/a"]), |_| {});
+    assert_eq!(second.settings()["tools"]["get_a"]["route"], "GET /api/v2/a");
+    let third = second.then(&gets(&["/api/v1/a"]), |_| {});
+    assert_eq!(third.settings()["tools"], json!({ "get_v1_a": { "route": "GET /api/v1/a" } }));
+    assert_eq!(third.then(&gets(&["/api/v1/a"]), |_| {}).generated, third.generated);
+}
+
+#[test]
+fn the_attribute_renames_an_entry_and_the_entry_overrides_it() {
+    let named = app(r#".route("/a", post(f))"#, r#"#[sparda::tool(name = "add")] fn f() {}"#);
+    let first = run(&app(r#".route("/a", post(tool))"#, ""), json!({}));
+    let second = first.then(&named, |tools| tools["post_a"]["enabled"] = json!(true));
+    assert_eq!(
+        second.settings()["tools"],
+        json!({ "add": { "route": "POST /a", "enabled": true } })
+    );
+    assert_eq!(second.then(&named, |tools| tools["add"]["name"] = json!("put")).enabled(), ["put"]);
+}
+
+#[test]
+fn two_handlers_cannot_share_a_name() {
+    let items = r#"#[sparda::tool(name = "x")] fn f() {} #[sparda::tool(name = "x")] fn g() {}"#;
+    run(&app(r#".route("/a", get(f)).route("/b", get(g))"#, items), json!({}))
+        .says(&["error: `x` is already the name of `GET /a`"]);
+    let twice = run(&app(r#".route("/a", get(f)).route("/b", get(f))"#, items), json!({}));
+    assert_eq!((twice.names(), twice.errors()), (vec!["get_b", "x"], 0));
+}
+
+#[test]
+fn a_changed_write_goes_back_to_disabled() {
+    let at = |path: &str| app(&format!(".route({path:?}, put(tool))"), "");
+    let on = |tools: &mut Value| tools["put_a_by_id"]["enabled"] = json!(true);
+    let enabled = run(&at("/v1/a/{id}"), json!({})).then(&at("/v1/a/{id}"), on);
+    assert_eq!(enabled.enabled(), ["put_a_by_id"]);
+    for moved in ["/v2/a/{id}", "/v1/a/{key}", "/v1/b/{id}"] {
+        let run = enabled.then(&at(moved), |_| {});
+        assert_eq!((run.names().len(), run.enabled().len(), run.errors()), (1, 0, 0), "{moved}");
+    }
+}
+
+#[test]
+fn a_read_that_becomes_a_write_is_disabled() {
+    let with = |options| {
+        app(r#".route("/a", get(f))"#, &format!("#[sparda::tool({options})] fn f() {{}}"))
+    };
+    let read = run(&with(""), json!({ "tools": { "get_a": { "enabled": true } } }));
+    assert_eq!(read.enabled(), ["get_a"]);
+    assert_eq!(read.then(&with("write"), |_| {}).enabled(), [""; 0]);
+}
+
+#[test]
+fn moving_a_route_loses_no_restriction() {
+    let first = run(&gets(&["/users"]), json!({}));
+    let moved = first.then(&gets(&["/user"]), |tools| tools["get_users"]["enabled"] = json!(false));
+    assert_eq!((moved.names(), moved.enabled()), (vec!["get_user"], vec![]));
+    first
+        .then(&gets(&["/user"]), |tools| tools["get_users"]["redact"] = json!(["email"]))
+        .says(&["error: the app has no route `GET /users`", "if it is now `GET /user`"]);
+}
+
+#[test]
+fn an_entry_that_does_nothing_is_an_error() {
+    let source = app(r#".route("/a", get(tool)).route("/b", get(plain))"#, "");
+    let first = run(&source, json!({}));
+    let entries = [
+        (json!({ "route": "GET /b", "enabled": true }), "`GET /b` is not exposed"),
+        (json!({ "route": "GET /c", "expose": true }), "the app has no route `GET /c`"),
+        (json!({ "route": "GET /a" }), "have the same route"),
+        (json!({ "enabled": false }), "did you mean `get_a`?"),
+    ];
+    for (entry, expected) in entries {
+        first.then(&source, |tools| tools["get_aa"] = entry).says(&["error", expected]);
+    }
+}
+
+#[test]
+fn an_upstreams_entries_are_left_alone() {
+    let settings = json!({
+        "upstreams": { "fs": { "command": "fs" } },
+        "tools": { "fs_write_file": { "enabled": true } },
+    });
+    let run = run(&gets(&["/a"]), settings);
+    assert_eq!(
+        (&run.settings()["tools"]["fs_write_file"]["enabled"], run.errors()),
+        (&json!(true), 0)
+    );
+}
