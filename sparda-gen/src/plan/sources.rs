@@ -41,8 +41,6 @@ impl Planner<'_> {
             match source.role {
                 routes::Role::Routing => sources.add(program, source.def, Role::Router),
                 routes::Role::Whole => sources.add(program, source.def, Role::Item),
-                routes::Role::Declaration if sources.tools.contains(&source.def) => {}
-                routes::Role::Declaration => sources.add(program, source.def, Role::Route),
             }
         }
         if let Some(mount) = &self.app.mount {
