@@ -16,7 +16,7 @@ const MAX_VALUES: usize = 16;
 /// Renders a tool's arguments, or any other whole schema, in at most 480 characters.
 ///
 /// An object at the root has no braces, so that it reads as a parameter list. To stay within the
-/// limit, the deepest objects become `{…}` first.
+/// limit, the deepest objects become `{…}` first, and then optional fields become `…`.
 ///
 /// ```
 /// let exact = serde_json::json!({
@@ -28,7 +28,7 @@ const MAX_VALUES: usize = 16;
 pub fn signature(exact: &Value) -> String {
     let root = Node::new(exact, exact);
     match &root.shown_alternatives()[..] {
-        [object] if object.kind == Kind::Object => fit(|depth, fuel| fields(object, depth, fuel)),
+        [object] if object.kind == Kind::Object => fit(|detail, fuel| fields(object, detail, fuel)),
         _ => signature_within(exact, exact),
     }
 }
@@ -36,19 +36,31 @@ pub fn signature(exact: &Value) -> String {
 /// Renders one value's schema, whose references point into `root`. An object keeps its braces.
 pub fn signature_within(schema: &Value, root: &Value) -> String {
     let node = Node::new(schema, root);
-    fit(|depth, fuel| union(&node, depth + 1, fuel).map(|branches| branches.join("|")))
+    fit(|detail, fuel| union(&node, detail, fuel).map(|branches| branches.join("|")))
 }
 
-/// The deepest rendering that is short enough, or else the start of the shallowest.
-fn fit(render: impl Fn(usize, &mut Fuel) -> Option<String>) -> String {
-    let mut deep = (1..=5).rev().filter_map(|depth| render(depth, &mut Fuel(MAX_LENGTH)));
-    deep.find(|line| line.chars().count() <= MAX_LENGTH).unwrap_or_else(|| {
-        render(0, &mut Fuel(16 * MAX_LENGTH))
-            .map_or("…".into(), |line| shorten(&line, MAX_LENGTH))
+/// How much of a schema is shown.
+#[derive(Clone, Copy)]
+struct Detail {
+    /// The levels of objects whose fields are shown.
+    depth: usize,
+    /// The most optional fields of one object.
+    optional: usize,
+}
+
+/// The fullest rendering that is short enough, or else the start of the barest.
+fn fit(render: impl Fn(Detail, &mut Fuel) -> Option<String>) -> String {
+    let whole = (2..=6).rev().map(|depth| (depth, MAX_LENGTH));
+    let thinned = [(3, 12), (3, 6), (3, 3), (2, 12), (2, 6), (2, 0)];
+    let attempts = whole.chain(thinned).map(|(depth, optional)| Detail { depth, optional });
+    let mut lines = attempts.filter_map(|detail| render(detail, &mut Fuel(MAX_LENGTH)));
+    lines.find(|line| line.chars().count() <= MAX_LENGTH).unwrap_or_else(|| {
+        let bare = render(Detail { depth: 1, optional: MAX_LENGTH }, &mut Fuel(16 * MAX_LENGTH));
+        bare.map_or("…".into(), |line| shorten(&line, MAX_LENGTH))
     })
 }
 
-fn union(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<Vec<String>> {
+fn union(node: &Node<'_>, detail: Detail, fuel: &mut Fuel) -> Option<Vec<String>> {
     let alternatives = node.shown_alternatives();
     fuel.spend(alternatives.len().max(1))?;
     let mut branches = Vec::new();
@@ -59,13 +71,13 @@ fn union(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<Vec<String>> 
                 let rest = (values.len() > MAX_VALUES).then(|| "…".to_owned());
                 shown.chain(rest).for_each(|value| push_new(&mut branches, value));
             }
-            None => push_new(&mut branches, alternative(node, depth, fuel)?),
+            None => push_new(&mut branches, alternative(node, detail, fuel)?),
         }
     }
     Some(if branches.is_empty() { vec!["never".to_owned()] } else { branches })
 }
 
-fn alternative(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String> {
+fn alternative(node: &Node<'_>, detail: Detail, fuel: &mut Fuel) -> Option<String> {
     Some(match node.kind {
         Kind::Any => "any".to_owned(),
         Kind::Null => "null".to_owned(),
@@ -76,9 +88,9 @@ fn alternative(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String>
             node.text("format").filter(|name| FORMATS.contains(name)).unwrap_or("string").to_owned()
         }
         Kind::Array if node.recursive => "[…]".to_owned(),
-        Kind::Array => array(node, depth, fuel)?,
-        Kind::Object if node.recursive || depth == 0 => "{…}".to_owned(),
-        Kind::Object => match fields(node, depth - 1, fuel)? {
+        Kind::Array => array(node, detail, fuel)?,
+        Kind::Object if node.recursive || detail.depth == 0 => "{…}".to_owned(),
+        Kind::Object => match fields(node, detail, fuel)? {
             none if none.is_empty() && node.get("additionalProperties") != Some(&false.into()) => {
                 "object".to_owned()
             }
@@ -100,31 +112,35 @@ fn range(node: &Node<'_>) -> String {
     }
 }
 
-fn array(node: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String> {
+fn array(node: &Node<'_>, detail: Detail, fuel: &mut Fuel) -> Option<String> {
     // Lists add no level, so they cost more fuel, which keeps the recursion shallow.
     fuel.spend(8)?;
     if let Some(elements) = node.tuple() {
-        let elements = elements.iter().map(|element| Some(union(element, depth, fuel)?.join("|")));
+        let elements = elements.iter().map(|element| Some(union(element, detail, fuel)?.join("|")));
         return Some(format!("[{}]", elements.collect::<Option<Vec<_>>>()?.join(", ")));
     }
-    Some(match &union(&node.items(), depth, fuel)?[..] {
+    Some(match &union(&node.items(), detail, fuel)?[..] {
         [only] => format!("{only}[]"),
         several => format!("({})[]", several.join("|")),
     })
 }
 
-fn fields(object: &Node<'_>, depth: usize, fuel: &mut Fuel) -> Option<String> {
-    let mut fields = Vec::new();
-    for property in object.properties().into_iter().take(MAX_LENGTH / 4) {
+fn fields(object: &Node<'_>, detail: Detail, fuel: &mut Fuel) -> Option<String> {
+    let (mut fields, properties) = (Vec::new(), object.properties());
+    let required = properties.iter().filter(|property| property.required).count();
+    let shown = (required + detail.optional).min(MAX_LENGTH / 4);
+    let detail = Detail { depth: detail.depth - 1, ..detail };
+    for property in properties.iter().take(shown) {
         let name = property.name;
         let is_word = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
         let name = if is_word { name.to_owned() } else { Value::from(name).to_string() };
         let mark = if property.required { "" } else { "?" };
-        let value = union(&object.property(property.name), depth, fuel)?.join("|");
+        let value = union(&object.property(property.name), detail, fuel)?.join("|");
         fields.push(format!("{name}{mark}: {value}"));
     }
+    fields.extend((shown < properties.len()).then(|| "…".to_owned()));
     if let Some(entries) = object.entries() {
-        fields.push(format!("[key]: {}", union(&entries, depth, fuel)?.join("|")));
+        fields.push(format!("[key]: {}", union(&entries, detail, fuel)?.join("|")));
     }
     Some(fields.join(", "))
 }

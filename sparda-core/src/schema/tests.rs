@@ -125,6 +125,14 @@ fn signatures_read_like_typescript() {
 }
 
 #[test]
+fn a_wide_body_keeps_its_required_fields_in_the_signature() {
+    let mut body = arguments(json!({"prompt": {"type": "string"}}));
+    (10..90).for_each(|n| body["properties"][format!("option_{n}")] = json!({"type": "boolean"}));
+    let line = signature(&arguments(json!({"body": body})));
+    assert!(line.starts_with("body: {prompt: string, option_10?: bool,") && line.ends_with(", …}"));
+}
+
+#[test]
 fn examples_respect_bounds() {
     let cases = [
         (json!({"type": "integer", "exclusiveMinimum": 10, "multipleOf": 5}), json!(15)),

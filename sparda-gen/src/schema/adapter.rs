@@ -140,10 +140,7 @@ impl Reader<'_> {
             "serde_regex" | "url_serde" => Shape::of("string"),
             "http_serde" if has("uri method authority version") => Shape::of("string"),
             "http_serde" if has("status_code") => integer("u16")?,
-            "tuple_vec_map" => {
-                let pair = inner.arguments().first()?;
-                Shape::map(self.argument(pair, 0), self.argument(pair, 1))
-            }
+
             "serde_bytes" => Shape::array(integer("u8")?, None),
             "rust_decimal" if has("str str_option") => like("19.99"),
             "rust_decimal" if has("float float_option") => Shape::of("number"),

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     load::DefId,
-    resolve::{Namespace, Res, Scope, Ty},
+    resolve::{External, Namespace, Res, Scope, Ty, impls::unify},
 };
 
 /// The most functions that may hand over to one another.
@@ -107,7 +107,9 @@ impl Reader<'_> {
             (false, _, FnArg::Typed(value)) => Some(program.ty(&scope, &value.ty)),
             _ => None,
         };
-        declared.inspect(|declared| bind(declared, ty, &mut scope.generics));
+        if let Some(declared) = declared {
+            unify(&declared, ty, &mut scope.generics);
+        }
         scope.module = program.block_scope(scope.module, &item.block);
 
         let coder = parameter_name(parameters.last()?)?;
@@ -178,7 +180,7 @@ impl Reader<'_> {
                     return Some(shape);
                 }
                 // A type that is known by name is not worth reading its crate for.
-                let is_type = |ty: &Ty| matches!(ty, Ty::External(it, _) if it.name().starts_with(char::is_uppercase));
+                let is_type = |ty: &Ty| matches!(ty, Ty::External(it, _) if is_type_name(it));
                 let is_method = owner.as_ref().is_some_and(is_type);
                 (!is_method).then(|| program.open(&external, Namespace::Value)).flatten()
             }
@@ -214,6 +216,7 @@ impl Reader<'_> {
                 let arguments = if arguments.is_empty() { ty.arguments() } else { &arguments };
                 return self.remote(def, arguments);
             }
+            Ty::External(module, _) if !is_type_name(&module) => return None,
             Ty::Unknown(_) => return None,
             owner => owner,
         };
@@ -283,6 +286,11 @@ impl Reader<'_> {
     }
 }
 
+/// Whether a path names a type and not a module, by Rust's conventions.
+fn is_type_name(path: &External) -> bool {
+    path.krate() == "std" || path.name().starts_with(char::is_uppercase)
+}
+
 /// The shape that goes with the end of a method's name, such as `deserialize_str` or `visit_u64`.
 fn scalar(kind: &str) -> Option<Shape> {
     Some(match kind {
@@ -292,18 +300,6 @@ fn scalar(kind: &str) -> Option<Shape> {
         "unit" | "none" => Shape::of("null"),
         _ => integer(kind)?,
     })
-}
-
-/// Binds the type parameters in `declared` to the matching parts of `ty`.
-fn bind(declared: &Ty, ty: &Ty, parameters: &mut [(String, Ty)]) {
-    if let Ty::Unknown(name) = declared {
-        parameters.iter_mut().filter(|(it, _)| **it == **name).for_each(|(_, it)| *it = ty.clone());
-    }
-    declared
-        .arguments()
-        .iter()
-        .zip(ty.arguments())
-        .for_each(|(part, ty)| bind(part, ty, parameters));
 }
 
 fn parameter_name(parameter: &FnArg) -> Option<&syn::Ident> {

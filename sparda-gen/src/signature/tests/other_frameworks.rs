@@ -13,7 +13,7 @@ fn actix(source: &str) -> Read {
 fn rocket(source: &str) -> Read {
     let main = "use rocket::{*, form::Form, fs::TempFile, serde::json::Json};
         #[derive(Serialize, Deserialize)] struct Note { text: String }
-        #[launch] fn launch() -> _ { rocket::build().mount(\"/\", openapi_get_routes![handler]) }";
+        #[launch] fn launch() -> _ { rocket::build().mount(\"/\", routes![handler]) }";
     read(&format!("{main}\n{source}\n//- deps rocket_ws@0.1"), json!({}))
 }
 
