@@ -237,3 +237,96 @@ impl Published {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::BTreeMap, fs, path::Path};
+
+    use super::{CargoOptions, Workspace};
+    use crate::{
+        load::{Program, isolated},
+        resolve::{Scope, Ty},
+        routes,
+    };
+
+    /// The routes and the unavailable dependencies of a workspace on disk, which must stay as it is.
+    fn scan(files: &[(&str, &str)]) -> (Vec<String>, Vec<String>) {
+        let folder = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            let path = folder.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let contents = || -> BTreeMap<_, _> {
+            let entries = walkdir::WalkDir::new(folder.path()).into_iter().map(Result::unwrap);
+            entries.map(|it| (it.path().to_owned(), fs::read(it.path()).ok())).collect()
+        };
+        let before = contents();
+        let found = isolated(|| {
+            let program = load(&folder.path().join("app"));
+            let routes = routes::find(&program, None).routes.into_iter();
+            let routes = routes.map(|it| format!("{} {} {}", it.method, it.path, it.location));
+            (routes.collect(), program.unavailable().into_iter().map(|it| it.message).collect())
+        });
+        assert_eq!(contents(), before);
+        found
+    }
+
+    fn load(folder: &Path) -> Program {
+        let options =
+            CargoOptions { manifest_path: Some(folder.join("Cargo.toml")), offline: true };
+        Program::new(Workspace::load(&options).unwrap())
+    }
+
+    #[test]
+    fn reads_members_and_path_dependencies_though_another_cannot_be_fetched() {
+        let manifest = r#"
+            [package]
+            name = "app"
+            edition = "2024"
+            [dependencies]
+            web = { package = "axum", version = "0.7" }
+            inner-routes = { path = "inner" }
+            outside = { path = "../outside" }
+            sparda-test-never-published = "1"
+            [workspace]"#;
+        let main = r#"fn main() {
+web::serve(l, named::routes().nest("/o", outside::routes()).merge(sparda_test_never_published::routes())); }"#;
+        let library = |name: &str| {
+            format!(
+                "[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\naxum = \"0.7\"\n"
+            )
+        };
+        let routes = "pub fn routes() -> axum::Router {\naxum::Router::new().route(\"/:id\", axum::routing::get(routes)) }";
+        let (routes, unavailable) = scan(&[
+            ("app/Cargo.toml", manifest),
+            ("app/src/main.rs", main),
+            ("app/inner/Cargo.toml", &(library("inner-routes") + "[lib]\nname = \"named\"")),
+            ("app/inner/src/lib.rs", routes),
+            ("outside/Cargo.toml", &library("outside")),
+            ("outside/src/lib.rs", routes),
+        ]);
+        assert_eq!(
+            routes,
+            ["GET /o/{id} outside/src/lib.rs:2:21", "GET /{id} inner/src/lib.rs:2:21"]
+        );
+        assert_eq!(unavailable, ["cannot read the source of `sparda-test-never-published`"]);
+    }
+
+    #[test]
+    fn opens_a_registry_dependency_at_its_locked_version() {
+        let found = isolated(|| {
+            let program = load(Path::new(env!("CARGO_MANIFEST_DIR")));
+            let package =
+                program.members().find(|&it| program[it].name == env!("CARGO_PKG_NAME")).unwrap();
+            let scope = Scope::new(program[program.library(package).unwrap()].root);
+            let Ty::External(path, _) = program.ty(&scope, &syn::parse_quote!(semver::Version))
+            else {
+                panic!("read too soon")
+            };
+            let Some(Ty::Def(def, _)) = program.open_ty(&path, &[]) else { panic!("not opened") };
+            program.def_path(def)
+        });
+        assert_eq!(found, "semver::Version");
+    }
+}

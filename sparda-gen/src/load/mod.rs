@@ -143,6 +143,11 @@ impl Program {
         package.0 < self.workspace.members.len()
     }
 
+    /// Whether an item is in one of the workspace's own packages.
+    pub fn is_local(&self, def: DefId) -> bool {
+        self.is_member(self.package_of(self[def].module))
+    }
+
     /// The crates of a package.
     pub fn crates(&self, package: PackageId) -> impl Iterator<Item = CrateId> {
         (0..self.crates.len()).map(CrateId).filter(move |&id| self[id].package == package)

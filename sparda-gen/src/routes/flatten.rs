@@ -25,6 +25,8 @@ pub(super) struct Flat<'p> {
     pub(super) warnings: Vec<Diagnostic>,
     /// Whether a caller of the entry function may know what is missing.
     pub(super) needs_caller: bool,
+    /// Whether one of the app's routers may be under a prefix where it could not be followed.
+    pub(super) hides_prefixed: bool,
     guards: Vec<Guard>,
     /// The position of each route, by what makes it the same route.
     known: HashMap<(Method, String, String), usize>,
@@ -76,7 +78,12 @@ impl<'r, 'p> Walk<'r, 'p> {
         for entry in router.entries() {
             match entry {
                 Entry::Group(further, inner) => self.router(inner, &guard.and(further), admitted),
-                Entry::Hole { diagnostic, from_caller } => {
+                Entry::Hole { diagnostic, from_caller, foreign } => {
+                    self.flat.hides_prefixed |= !foreign
+                        && self
+                            .around
+                            .iter()
+                            .any(|(_, prefix, text)| prefix.is_base && text.string.len() > 1);
                     self.flat.needs_caller |= from_caller;
                     self.flat.unresolved.push(Diagnostic::clone(diagnostic));
                 }

@@ -230,11 +230,12 @@ impl<'p> Search<'p> {
             });
         }
         // A router that dwarfs every listener's is the app, served in a way that was not recognised.
+        // Unless it may be part of one of those, at a path that would then be a guess.
         let listened: BTreeSet<_> = served.iter().flat_map(Candidate::places).collect();
         let largest_served = served.first().map_or(0, Candidate::size);
-        if let Some(index) =
-            built.iter().position(|it| it.places().difference(&listened).count() > largest_served)
-        {
+        let dwarfs =
+            built.iter().position(|it| it.places().difference(&listened).count() > largest_served);
+        if let Some(index) = dwarfs.filter(|_| !served.iter().any(|it| it.flat.hides_prefixed)) {
             served.insert(0, built.remove(index));
         }
         mounted.into_iter().chain(served).chain(built).collect()

@@ -22,6 +22,8 @@ pub(crate) struct Vocabulary {
     pub(crate) builder: fn(&str) -> Option<&'static Builder>,
     /// The builder to assume for a value that is used as a router and could not be followed.
     pub(crate) main: &'static Builder,
+    /// The method by which a type of the app's own adds routes to a builder, and that builder.
+    pub(crate) registers: Option<(&'static str, &'static Builder)>,
     /// What a function does to the empty builder that it starts from, by its whole path.
     pub(crate) function: fn(&External) -> Option<(&'static Builder, Op)>,
     /// What a macro does, by its name.
@@ -89,6 +91,8 @@ pub(crate) enum Op {
     Guard,
     /// Lets a function fill in a builder of this type, and adds that: `(function)`.
     Configure(&'static str),
+    /// Adds it to a builder that is changed in place: `(builder)`.
+    AddTo,
     /// Hands it to a function, or to this method of a value: `(plugin)`.
     Attach(&'static str),
     /// Stands for its last argument, a function.

@@ -27,6 +27,7 @@ pub(crate) static VOCABULARY: Vocabulary = Vocabulary {
     ],
     builder,
     main: &ROUTER,
+    registers: None,
     function,
     macros: |name| (name == "routes").then_some(MacroOp::Handlers),
     declarations,

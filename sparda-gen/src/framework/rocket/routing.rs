@@ -19,6 +19,7 @@ pub(crate) static VOCABULARY: Vocabulary = Vocabulary {
     markers: &["Rocket", "mount", "attach", "launch", "mount_endpoints_and_merged_docs"],
     builder: |name| (name == "Rocket").then_some(&ROCKET),
     main: &ROCKET,
+    registers: None,
     function,
     macros,
     declarations,

@@ -183,6 +183,11 @@ impl<'p> Evaluator<'p> {
                 let step = call.with(vec![sum.clone(), item]);
                 self.branch(&guard, |this| this.invoke(call.argument(1), &step, None), |_| sum)
             }),
+            "reduce" => {
+                let ((_, start), rest) = items.split_first()?;
+                let fold = Call { name: "fold".into(), ..call.with(vec![start.clone(), first]) };
+                self.dispatch(Value::list(rest.to_vec()), &fold, None)
+            }
             "concat" | "join" => {
                 let forced: Vec<_> = items
                     .into_iter()

@@ -6,6 +6,7 @@ use syn::{Expr, FnArg, ReturnType};
 
 use super::{
     Call, Evaluator, Frame, Guard, Router, Unknown, Value, Want, Weight,
+    expr::member_name,
     flow::Exit,
     guard::written,
     lazy::{Work, peeled, typed},
@@ -85,6 +86,12 @@ impl<'p> Evaluator<'p> {
             }
             Value::External(path) => this.external(&path, call),
             Value::Absent | Value::Failed => Value::Failed,
+            other
+                if &*call.name == "default"
+                    && let Some(value) = this.derived_default(&other) =>
+            {
+                value
+            }
             other => {
                 let result = this.unseen_function(&other, call);
                 typed(result, other.ty())
@@ -159,13 +166,31 @@ impl<'p> Evaluator<'p> {
         let Value::Foreign(foreign) = &value else { return value };
         let (path, call) = &**foreign;
         // A constructor makes a service, such as a file server, which has no routes to read.
-        let builds_routes = ["rout", "scope", "app"].iter().any(|word| path.name().contains(word));
-        let want = want.filter(|_| path.owner().is_none() || builds_routes);
-        let Some(function) = want.and_then(|_| self.open_function(path, call)) else {
+        if want.is_none() || path.owner().is_some() && !suggests_routes(path.name()) {
             return value;
+        }
+        self.result_of(path, call, want).unwrap_or(value)
+    }
+
+    /// A value of a dependency's type, in terms of that type's source.
+    pub(super) fn opened_instance(&mut self, value: &Value<'p>) -> Option<Value<'p>> {
+        let open = |ty: &Ty| match ty {
+            Ty::External(path, arguments) => self.program.open_ty(path, arguments),
+            _ => None,
         };
+        match value {
+            Value::Foreign(it) => self.result_of(&it.0, &it.1, None),
+            Value::Record(it) => {
+                Some(Value::record(Some(open(it.ty.as_ref()?)?), it.variant, it.fields.clone()))
+            }
+            _ => Some(typed(Value::derived([value]), Some(&open(value.ty()?)?))),
+        }
+    }
+
+    fn result_of(&mut self, path: &External, call: &Call<'p>, want: Want) -> Option<Value<'p>> {
+        let function = self.open_function(path, call)?;
         let result = self.invoke(function, call, want);
-        self.force(result, want)
+        Some(self.force(result, want))
     }
 
     /// The `from` of an `impl From<ty>` for a type that passes `is_target`.
@@ -213,14 +238,7 @@ impl<'p> Evaluator<'p> {
             }
             let value = this.region(Exit::Function, |this| this.block(&function.block));
             match &function.sig.output {
-                ReturnType::Type(_, ty) => {
-                    let value = if matches!(value, Value::Foreign(_)) && this.names_own_type(ty) {
-                        Value::default()
-                    } else {
-                        value
-                    };
-                    this.declared_as(value, Some(ty))
-                }
+                ReturnType::Type(_, ty) => this.declared_as(value, Some(ty)),
                 ReturnType::Default => Value::default(),
             }
         });
@@ -229,10 +247,6 @@ impl<'p> Evaluator<'p> {
             self.depend(call.def, Role::Routing);
         }
         self.returned(value, def)
-    }
-
-    fn names_own_type(&self, ty: &syn::Type) -> bool {
-        matches!(peeled(&self.program.ty(&self.frame.scope, ty)), Ty::Def(..))
     }
 
     /// Binds the type parameters that are the declared type of an argument whose type is known.
@@ -293,6 +307,7 @@ impl<'p> Evaluator<'p> {
             (call.argument(0), VOCABULARIES.iter().any(|it| it.crates.contains(&path.krate())))
         {
             let rest = Call {
+                name: path.name().into(),
                 arguments: call.arguments[1..].to_vec(),
                 syntax: call.syntax.iter().skip(1).copied().collect(),
                 ..call.clone()
@@ -300,6 +315,21 @@ impl<'p> Evaluator<'p> {
             return self.dispatch(call.argument(0), &rest, None);
         }
         self.unseen(path.krate() == "tower_http", call)
+    }
+
+    /// What `#[derive(Default)]` gives a struct's routers. Its other fields may well be settings.
+    fn derived_default(&self, function: &Value<'p>) -> Option<Value<'p>> {
+        let ty @ Ty::Def(def, arguments) = function.ty()? else { return None };
+        let syn::Item::Struct(item) = &self.program[*def].item else { return None };
+        let scope = self.program.scope_of(*def, arguments);
+        let routers =
+            item.fields.iter().zip(item.fields.members()).filter_map(|(field, member)| {
+                Some((
+                    member_name(&member),
+                    Router::new(builder_of(&self.program.ty(&scope, &field.ty))?).into(),
+                ))
+            });
+        Some(Value::record(Some(ty.clone()), None, routers.collect()))
     }
 
     /// A function value that could not be followed may add routes to a router that it is given.
@@ -350,6 +380,11 @@ impl<'p> Evaluator<'p> {
         }
         result
     }
+}
+
+/// Whether a function's name says that it gives routes.
+pub(super) fn suggests_routes(name: &str) -> bool {
+    name.split('_').any(|word| matches!(word, "router" | "routers" | "routes" | "scope" | "app"))
 }
 
 /// The builder that a type is, behind any wrappers.

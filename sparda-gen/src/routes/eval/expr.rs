@@ -5,7 +5,12 @@ use std::rc::Rc;
 use proc_macro2::Span;
 use syn::{Attribute, BinOp, Expr, Lit, Member, ext::IdentExt, visit::Visit};
 
-use super::{Call, Evaluator, Guard, Place, Value, Weight, flow::Exit, lazy::Work, value::Closure};
+use super::{
+    Call, Evaluator, Guard, Place, Value, Weight,
+    flow::Exit,
+    lazy::{Declared, Work},
+    value::Closure,
+};
 use crate::{
     resolve::{Res, Ty},
     routes::interest::Words,
@@ -261,6 +266,12 @@ impl<'p> Evaluator<'p> {
         if let (Some(rest), Some(Ty::Def(def, _))) = (rest, &ty)
             && let syn::Item::Struct(item) = &self.program[*def].item
         {
+            let rest = match (&rest, &ty) {
+                (Value::Lazy(_), Some(ty)) => {
+                    Work::Typed(rest, Declared::Resolved(ty.clone())).later()
+                }
+                _ => rest,
+            };
             for name in item.fields.members().map(|member| member_name(&member)) {
                 if fields.iter().all(|(known, _)| *known != name) {
                     fields.push((name.clone(), self.field(rest.clone(), name)));

@@ -2,8 +2,8 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use super::{Call, Evaluator, Guard, Unknown, Value, Want, Weight};
-use crate::resolve::{External, Ty};
+use super::{Call, Evaluator, Guard, Router, Unknown, Value, Want, Weight, call::builder_of};
+use crate::resolve::{External, Scope, Ty};
 
 pub(crate) struct Thunk<'p> {
     pub(super) work: Work<'p>,
@@ -24,7 +24,13 @@ pub(super) enum Work<'p> {
     /// Keeps only the type of a value that was changed out of sight.
     Forget(Value<'p>),
     /// Gives a value the type that it was declared with, should nothing else be known about it.
-    Typed(Value<'p>, &'p syn::Type, Rc<crate::resolve::Scope>),
+    Typed(Value<'p>, Declared<'p>),
+}
+
+/// A type, which is resolved only if it is needed, since that can mean parsing more files.
+pub(super) enum Declared<'p> {
+    Written(&'p syn::Type, Rc<Scope>),
+    Resolved(Ty),
 }
 
 impl<'p> Work<'p> {
@@ -146,20 +152,36 @@ impl<'p> Evaluator<'p> {
                 let value = self.force(value.clone(), None);
                 self.forget(value)
             }
-            Work::Typed(value, ty, scope) => match self.force(value.clone(), want) {
-                Value::Foreign(_)
-                    if want.is_none() && self.own_type(&self.program.ty(scope, ty)) =>
-                {
-                    typed(Value::default(), Some(&self.program.ty(scope, ty)))
-                }
-                value @ Value::Unknown(_) => typed(value, Some(&self.program.ty(scope, ty))),
+            Work::Typed(value, ty) => match self.force(value.clone(), want) {
+                value @ (Value::Unknown(_) | Value::Foreign(_)) => match ty {
+                    Declared::Written(ty, scope) => {
+                        self.with_type(value, &self.program.ty(scope, ty))
+                    }
+                    Declared::Resolved(ty) => self.with_type(value, ty),
+                },
                 value => value,
             },
         }
     }
 
-    fn own_type(&self, ty: &Ty) -> bool {
-        matches!(peeled(ty), Ty::Def(..))
+    /// What a declared type adds to a value that came from out of sight.
+    fn with_type(&mut self, value: Value<'p>, ty: &Ty) -> Value<'p> {
+        match (&value, peeled(ty)) {
+            (Value::Foreign(it), Ty::Def(..)) if it.0.is("std", "default") => {
+                let default = self.members(peeled(ty), &it.1).unwrap_or_default();
+                typed(self.invoke(default, &it.1, None), Some(ty))
+            }
+            (Value::Foreign(it), _)
+                if let Some(builder) = builder_of(ty).filter(|_| it.0.is("std", "default")) =>
+            {
+                Router::new(builder).into()
+            }
+            // A dependency cannot make one of the workspace's types, other than by parsing it.
+            (Value::Foreign(_), Ty::Def(def, _)) if self.program.is_local(*def) => {
+                typed(Value::default(), Some(ty))
+            }
+            _ => typed(value, Some(ty)),
+        }
     }
 
     fn known_field(&mut self, outer: Value<'p>, name: &Rc<str>, want: Want) -> Value<'p> {

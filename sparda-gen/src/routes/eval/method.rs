@@ -5,7 +5,9 @@ use std::rc::Rc;
 use syn::Expr;
 
 use super::{
-    Call, Evaluator, Guard, Router, Value, Want, Weight, builtin::is_transparent, call::builder_of,
+    Call, Evaluator, Guard, Router, Value, Want, Weight,
+    builtin::is_transparent,
+    call::{builder_of, suggests_routes},
     lazy::Work,
 };
 use crate::{
@@ -43,8 +45,8 @@ impl<'p> Evaluator<'p> {
             matches!(value, Value::Text(_) | Value::Absent) && call.arguments.is_empty();
         if is_at_hand
             || value.weight() > Weight::Plain
-            || self.interest.has_method(&call.name)
             || self.takes_routes(&call)
+            || self.interest.has_method(&call.name) && !self.asks_a_dependency(&value, &call)
         {
             return self.dispatch(receiver, &call, None);
         }
@@ -56,6 +58,11 @@ impl<'p> Evaluator<'p> {
             }
             _ => Work::Method(value, call).later(),
         }
+    }
+
+    /// Whether routes are asked of a dependency's value, which is worth reading only if they are used.
+    fn asks_a_dependency(&mut self, receiver: &Value<'p>, call: &Call<'p>) -> bool {
+        suggests_routes(&call.name) && self.force(receiver.clone(), None).is_foreign()
     }
 
     pub(super) fn dispatch(
@@ -70,6 +77,12 @@ impl<'p> Evaluator<'p> {
                 |builder: &Builder| (builder.method)(&call.name, call.arguments.len()).is_some();
             let value = this.force(receiver.clone(), want);
             let value = this.opened(value, want.filter(|&builder| is_routing(builder)));
+            let asks_for_routes =
+                want.is_some_and(|builder| !is_routing(builder)) && suggests_routes(&call.name);
+            if let Some(instance) = asks_for_routes.then(|| this.opened_instance(&value)).flatten()
+            {
+                return this.dispatch(instance, call, want);
+            }
             match &value {
                 Value::Either(it)
                     if !matches!(
@@ -284,7 +297,7 @@ impl<'p> Evaluator<'p> {
         }
         // Names such as `build` and `run` are everywhere, so they need more than their spelling.
         let (program, is_certain) =
-            (self.program, want.is_some() && call.name.contains("rout") || takes_routes);
+            (self.program, want.is_some() && suggests_routes(&call.name) || takes_routes);
         if !is_certain && (is_foreign || want.is_none() && !self.interest.has_method(&call.name)) {
             return None;
         }

@@ -105,6 +105,10 @@ impl<'p> Evaluator<'p> {
                 self.callback(call.argument(0), config.clone(), call);
                 router.merged(always, self.routes(builder, config, None, call))
             }
+            Op::AddTo => {
+                let all = argument(self, 0).merged(always, router);
+                return self.updated(Some(call.argument(0)), all, call);
+            }
             Op::Attach(hook) => return self.attach(router, hook, call),
             Op::Callback => return call.arguments.last().cloned().unwrap_or_default(),
             Op::Builtin => router.merged(

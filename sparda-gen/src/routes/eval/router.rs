@@ -47,6 +47,8 @@ pub(crate) enum Entry<'p> {
     Hole {
         diagnostic: Rc<Diagnostic>,
         from_caller: bool,
+        /// Whether it is another crate's, and so none of the app's own routers.
+        foreign: bool,
     },
 }
 

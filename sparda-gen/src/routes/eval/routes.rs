@@ -59,6 +59,18 @@ impl<'p> Evaluator<'p> {
             Value::Record(tuple) if tuple.ty.is_none() => {
                 tuple.fields.iter().map(|(_, it)| (Guard::default(), it.clone())).collect()
             }
+            _ if let Some((method, config)) = builder.vocabulary.registers
+                && let Some((def, scope)) =
+                    value.ty().and_then(|ty| self.program.associated(ty, method)) =>
+            {
+                let config = self.allocate(Router::new(config).into());
+                self.invoke(
+                    Value::Function(def, Rc::new(scope)),
+                    &call.with(vec![value.clone(), config.clone()]),
+                    None,
+                );
+                vec![(Guard::default(), config)]
+            }
             Value::Record(record) => {
                 let (def, scope) =
                     self.conversion(record.ty.as_ref()?, |ty| builder_of(ty).is_some())?;
@@ -102,6 +114,7 @@ impl<'p> Evaluator<'p> {
         Router::new(builder).with(Entry::Hole {
             diagnostic: Rc::new(diagnostic),
             from_caller: value.is_from_caller(),
+            foreign: value.is_foreign() || matches!(value, Value::Foreign(_)),
         })
     }
 
@@ -231,7 +244,10 @@ impl<'p> Evaluator<'p> {
     }
 
     fn compiled_when(&self, def: DefId) -> Guard {
-        let is_member = self.program.is_member(self.program.package_of(self.program[def].module));
-        if is_member { Guard::cfg(self.program[def].cfg.clone()) } else { Guard::default() }
+        if self.program.is_local(def) {
+            Guard::cfg(self.program[def].cfg.clone())
+        } else {
+            Guard::default()
+        }
     }
 }

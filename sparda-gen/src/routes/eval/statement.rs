@@ -4,7 +4,12 @@ use std::rc::Rc;
 
 use syn::{Attribute, BinOp, Expr, Stmt, UnOp};
 
-use super::{Evaluator, Guard, Value, Weight, flow::Exit, guard::written, lazy::Work};
+use super::{
+    Evaluator, Guard, Value, Weight,
+    flow::Exit,
+    guard::written,
+    lazy::{Declared, Work},
+};
 use crate::{
     load::{Cfg, cfg},
     resolve::Scope,
@@ -93,8 +98,8 @@ impl<'p> Evaluator<'p> {
     /// A value with the type that its variable or parameter is declared with.
     pub(super) fn declared_as(&mut self, value: Value<'p>, ty: Option<&'p syn::Type>) -> Value<'p> {
         match (&value, ty) {
-            (Value::Lazy(_) | Value::Unknown(_), Some(ty)) => {
-                Work::Typed(value, ty, self.frame.scope.clone()).later()
+            (Value::Lazy(_) | Value::Unknown(_) | Value::Foreign(_), Some(ty)) => {
+                Work::Typed(value, Declared::Written(ty, self.frame.scope.clone())).later()
             }
             _ => value,
         }

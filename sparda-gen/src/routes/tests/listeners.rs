@@ -40,6 +40,18 @@ fn an_app_served_in_an_unknown_way_beats_a_small_listener() {
 }
 
 #[test]
+fn a_router_that_may_be_under_a_prefix_is_not_listed_without_it() {
+    check(
+        &format!(
+            r#"{TWO_ROUTERS} fn main() {{ axum::serve(l, metrics().nest("/v1", REGISTRY.first())); }}"#
+        ),
+        "GET /metrics a
+        unresolved: cannot follow `REGISTRY.first()`
+        note: left out 2 routes of `app::api`, not known to be served",
+    );
+}
+
+#[test]
 fn callers_supply_what_a_function_is_given() {
     check(
         r#"use axum::{Router, routing::get}; async fn a() {}

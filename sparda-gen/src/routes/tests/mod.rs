@@ -4,6 +4,7 @@ mod actix;
 mod axum;
 mod flow;
 mod hostile;
+mod idioms;
 mod listeners;
 mod names;
 mod paths;
