@@ -1,0 +1,101 @@
+//! What a call answers: `{ok, status, data}`, and whatever else its stages added.
+
+use std::fmt::{Display, Write};
+
+use rmcp::model::ContentBlock;
+use serde::Serialize;
+
+use crate::{json::JsonText, writes::Question};
+
+/// `Err` is an answer too: one that ends the pipeline early.
+pub(crate) type Answered = Result<Answer, Answer>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Answer {
+    status: u16,
+    /// The envelope so far: an object that is still open.
+    head: String,
+    pub(crate) data: Option<JsonText>,
+    /// Images, audio and other bytes, which MCP carries beside the text.
+    pub(crate) attachments: Vec<ContentBlock>,
+    /// What the client's user should be asked. The answer stands if they cannot be.
+    pub(crate) question: Option<Box<Question>>,
+}
+
+impl Answer {
+    fn start(status: u16, head: std::fmt::Arguments<'_>) -> Self {
+        let mut text = String::with_capacity(64);
+        let _ = text.write_fmt(head);
+        Self { status, head: text, data: None, attachments: Vec::new(), question: None }
+    }
+
+    /// An answer with an HTTP status, the app's or SPARDA's own.
+    pub(crate) fn new(status: u16) -> Self {
+        Self::start(status, format_args!(r#"{{"ok":{},"status":{status}"#, status < 400))
+    }
+
+    /// A meta-tool's success, where a status would only cost tokens.
+    pub(crate) fn ok() -> Self {
+        Self::start(200, format_args!(r#"{{"ok":true"#))
+    }
+
+    /// SPARDA's own refusal or failure.
+    pub(crate) fn error(status: u16, message: impl Display) -> Self {
+        Self::new(status).with("error", message.to_string())
+    }
+
+    /// Neither a success nor an error, yet.
+    pub(crate) fn undecided(state: &str) -> Self {
+        Self::start(202, format_args!(r#"{{"ok":false,"status":202"#)).with("state", state)
+    }
+
+    pub(crate) fn with(mut self, key: &'static str, value: impl Serialize) -> Self {
+        let _ = write!(self.head, r#","{key}":{}"#, crate::json::to_string(&value));
+        self
+    }
+
+    /// Adds the field only if there is a value for it.
+    pub(crate) fn with_some(self, key: &'static str, value: Option<impl Serialize>) -> Self {
+        match value {
+            Some(value) => self.with(key, value),
+            None => self,
+        }
+    }
+
+    pub(crate) fn status(&self) -> u16 {
+        self.status
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.status >= 400
+    }
+
+    /// The whole envelope.
+    pub(crate) fn to_json(&self) -> String {
+        let mut json = String::with_capacity(self.size_hint());
+        self.write_json(&mut json);
+        json
+    }
+
+    pub(crate) fn size_hint(&self) -> usize {
+        self.head.len() + self.data.as_ref().map_or(0, |data| data.len()) + 16
+    }
+
+    pub(crate) fn write_json(&self, out: &mut String) {
+        out.push_str(&self.head);
+        if let Some(data) = &self.data {
+            out.extend([r#","data":"#, data]);
+        }
+        out.push('}');
+    }
+
+    /// Writes the envelope as a JSON string, which is how it travels as text content.
+    pub(crate) fn write_quoted(&self, out: &mut String) {
+        out.push_str(&crate::json::quote(&self.head));
+        out.pop();
+        if let Some(data) = &self.data {
+            out.extend([r#",\"data\":"#, data.escaped()]);
+        }
+        out.push_str("}\"");
+    }
+}

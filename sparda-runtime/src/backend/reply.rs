@@ -1,0 +1,215 @@
+//! Reads an HTTP response, within the limits, into something that a result can hold.
+
+use std::{fmt::Display, io::Read, pin::pin};
+
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt};
+use http::{
+    HeaderMap, Response,
+    header::{CONTENT_ENCODING, CONTENT_TYPE},
+};
+use http_body::Body;
+use http_body_util::{BodyExt, Full};
+use mime::Mime;
+use serde::Serialize;
+use sse_stream::SseStream;
+
+use super::{Exchange, Failure};
+use crate::{json::JsonText, text};
+
+const LATE_BODY: std::time::Duration = std::time::Duration::from_secs(5);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reply {
+    pub(crate) status: u16,
+    pub(crate) headers: HeaderMap,
+    pub(crate) content: Content,
+    /// The body was an event stream that had not ended when reading stopped.
+    pub(crate) unfinished: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Content {
+    Empty,
+    /// Text is a JSON string here, and an event stream a list.
+    Json(JsonText),
+    Binary {
+        media_type: String,
+        bytes: Bytes,
+    },
+}
+
+impl Reply {
+    pub(crate) async fn read<B>(
+        response: Response<B>,
+        exchange: Exchange<'_>,
+    ) -> Result<Self, Failure>
+    where
+        B: Body<Data = Bytes, Error: Display>,
+    {
+        let (head, body) = response.into_parts();
+        let status = head.status.as_u16();
+        let unreadable = |reason| Failure::Unreadable { status, reason };
+        let media_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let is_stream = media_type.is_some_and(|name| name.starts_with("text/event-stream"));
+
+        let limit = exchange.limits.response_bytes;
+        // Events beyond what a result can show are not worth waiting for.
+        let enough = if is_stream { exchange.limits.result_bytes } else { usize::MAX };
+        let mut bytes = Vec::new();
+        let collecting = async {
+            let mut body = pin!(body);
+            while let Some(frame) = body.frame().await.map(|frame| frame.map_err(broke_off)) {
+                let chunk = frame?.into_data().unwrap_or_default();
+                if chunk.len() > limit - bytes.len() {
+                    return Err(too_large(limit));
+                }
+                exchange.bytes.grow(chunk.len()).map_err(|full| format!("was dropped. {full}"))?;
+                if bytes.is_empty() {
+                    bytes = chunk.into();
+                } else {
+                    bytes.extend_from_slice(&chunk);
+                }
+                if bytes.len() >= enough {
+                    return Ok(false);
+                }
+                // A body that is always ready would otherwise hold its thread past the deadline.
+                tokio::task::consume_budget().await;
+            }
+            Ok(true)
+        };
+        // A write that answered late still has a body worth reading.
+        let now = tokio::time::Instant::now();
+        let deadline = if now < exchange.deadline { exchange.deadline } else { now + LATE_BODY };
+        let finished = match tokio::time::timeout_at(deadline, collecting).await {
+            Ok(Ok(finished)) => finished,
+            Ok(Err(_)) | Err(_) if is_stream => false,
+            Ok(Err(reason)) => return Err(unreadable(reason)),
+            Err(_) => return Err(unreadable("did not end in time (timeout_ms).".to_owned())),
+        };
+
+        for encoding in encodings(&head.headers).rev() {
+            bytes = decompress(encoding, &bytes, limit, finished).map_err(unreadable)?;
+            exchange.bytes.grow(bytes.len()).map_err(|full| unreadable(full.to_string()))?;
+        }
+        let content = if is_stream { events(bytes) } else { Content::of(media_type, bytes) };
+        Ok(Self { status, headers: head.headers, content, unfinished: !finished })
+    }
+
+    pub(crate) fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub(crate) fn json(&self) -> Option<&JsonText> {
+        if let Content::Json(json) = &self.content { Some(json) } else { None }
+    }
+}
+
+impl Content {
+    fn of(media_type: Option<&str>, bytes: Vec<u8>) -> Self {
+        if bytes.is_empty() {
+            return Self::Empty;
+        }
+        let binary = |bytes: Vec<u8>| {
+            let essence = media_type.and_then(|name| name.split(';').next());
+            let media_type = essence.unwrap_or("application/octet-stream").trim().to_lowercase();
+            Self::Binary { media_type, bytes: bytes.into() }
+        };
+        let reading = media_type.map_or(Reading::Json, Reading::of);
+        if reading == Reading::Binary {
+            return binary(bytes);
+        }
+        let text = match String::from_utf8(bytes) {
+            Ok(text) if reading == Reading::Json => JsonText::parse(text),
+            Ok(text) => Err(text),
+            Err(error) => return binary(error.into_bytes()),
+        };
+        Self::Json(text.unwrap_or_else(|text| JsonText::of(&text)))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Empty => 0,
+            Self::Json(json) => json.len(),
+            Self::Binary { bytes, .. } => bytes.len(),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Reading {
+    Json,
+    Text,
+    Binary,
+}
+
+impl Reading {
+    fn of(media_type: &str) -> Self {
+        if media_type == "application/json" {
+            return Self::Json;
+        }
+        let Ok(mime) = media_type.parse::<Mime>() else { return Self::Binary };
+        match (mime.type_().as_str(), mime.suffix().unwrap_or(mime.subtype()).as_str()) {
+            (_, "json") => Self::Json,
+            ("text", _) | (_, "xml" | "yaml" | "x-yaml" | "toml" | "javascript") => Self::Text,
+            (_, "x-ndjson" | "jsonl" | "x-www-form-urlencoded") => Self::Text,
+            _ if mime.get_param(mime::CHARSET).is_some() => Self::Text,
+            _ => Self::Binary,
+        }
+    }
+}
+
+/// The complete events in a stream's bytes, as a list.
+fn events(bytes: Vec<u8>) -> Content {
+    #[derive(Serialize)]
+    struct Event {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        event: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<String>,
+        data: JsonText,
+    }
+    let parsed = SseStream::new(Full::new(Bytes::from(bytes)));
+    let mut parsed = pin!(parsed);
+    let list: Vec<_> = std::iter::from_fn(|| parsed.next().now_or_never()??.ok())
+        .filter_map(|sse| {
+            let data = JsonText::parse(sse.data?).unwrap_or_else(|text| JsonText::of(&text));
+            Some(Event { event: sse.event, id: sse.id, data })
+        })
+        .collect();
+    Content::Json(JsonText::of(&list))
+}
+
+fn encodings(headers: &HeaderMap) -> impl DoubleEndedIterator<Item = &str> {
+    let listed = headers.get_all(CONTENT_ENCODING).into_iter().filter_map(|v| v.to_str().ok());
+    listed.flat_map(|list| list.split(',')).map(str::trim).filter(|name| *name != "identity")
+}
+
+/// No encoding is ever asked for, but stored files are often served compressed regardless.
+fn decompress(encoding: &str, bytes: &[u8], limit: usize, whole: bool) -> Result<Vec<u8>, String> {
+    let damaged = |error: &dyn Display| format!("is not valid {encoding}: {error}.");
+    let decoder: Box<dyn Read> = match &*encoding.to_ascii_lowercase() {
+        _ if bytes.is_empty() => return Ok(Vec::new()),
+        "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
+        "deflate" => Box::new(flate2::read::ZlibDecoder::new(bytes)),
+        "br" => Box::new(brotli_decompressor::Decompressor::new(bytes, 8192)),
+        "zstd" => {
+            Box::new(ruzstd::decoding::StreamingDecoder::new(bytes).map_err(|e| damaged(&e))?)
+        }
+        _ => return Err(format!("has the unknown encoding {encoding:?}.")),
+    };
+    let mut plain = Vec::new();
+    match decoder.take(limit as u64 + 1).read_to_end(&mut plain) {
+        Err(error) if whole => Err(damaged(&error)),
+        _ if plain.len() > limit => Err(too_large(limit)),
+        _ => Ok(plain),
+    }
+}
+
+fn too_large(limit: usize) -> String {
+    format!("is larger than {} (limits.responseBytes). Ask for less.", text::size(limit))
+}
+
+fn broke_off(error: impl Display) -> String {
+    format!("broke off: {}.", text::excerpt(&error.to_string(), 200))
+}

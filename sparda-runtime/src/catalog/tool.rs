@@ -1,0 +1,168 @@
+//! One tool, whatever serves it.
+
+use std::{
+    borrow::Cow,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use futures_util::future::BoxFuture;
+use rmcp::model::ToolAnnotations;
+use serde_json::Value;
+use sparda_core::{
+    config::{Policy, ToolConfig},
+    manifest::{self, Effect, Method},
+    schema,
+};
+
+use crate::{
+    answer::Answered,
+    arguments::Schema,
+    backend::{
+        Backend,
+        route::{RouteBackend, Site},
+    },
+    json::Json,
+    pipeline::Call,
+    settings::Settings,
+    text,
+};
+
+pub(crate) struct Tool {
+    pub(crate) name: Cow<'static, str>,
+    pub(crate) namespace: Cow<'static, str>,
+    pub(crate) description: Cow<'static, str>,
+    pub(crate) effect: Effect,
+    /// For a write: whether repeating it changes nothing more.
+    pub(crate) idempotent: bool,
+    /// Why it cannot be called, and how to change that.
+    pub(crate) disabled: Option<String>,
+    pub(crate) policy: Policy,
+    pub(crate) listed: Listed,
+    pub(crate) timeout: Duration,
+    pub(crate) redact: Vec<Cow<'static, str>>,
+    pub(crate) output_schema: Option<Cow<'static, str>>,
+    pub(crate) target: Target,
+    input_schema: Cow<'static, str>,
+    /// Parsed at first use, so that thousands of tools cost nothing at startup.
+    schema: OnceLock<Schema>,
+}
+
+pub(crate) enum Target {
+    Backend(Box<dyn Backend>),
+    Builtin(Box<dyn Builtin>),
+}
+
+/// A tool that the runtime serves itself. Whatever it needs from the app, it gets by calling other
+/// tools through the pipeline.
+pub(crate) trait Builtin: Send + Sync {
+    fn call<'a>(&'a self, call: Call<'a>, arguments: Json<'a>) -> BoxFuture<'a, Answered>;
+}
+
+/// On which surfaces `tools/list` shows a tool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listed {
+    WhenFlat,
+    Always,
+    /// On the compact one too, if any write is enabled.
+    WithWrites,
+}
+
+impl Tool {
+    /// An enabled read in SPARDA's own namespace; set the fields that differ.
+    pub(crate) fn new(
+        name: impl Into<Cow<'static, str>>,
+        description: impl Into<Cow<'static, str>>,
+        input_schema: impl Into<Cow<'static, str>>,
+        target: Target,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            namespace: "sparda".into(),
+            description: description.into(),
+            effect: Effect::Read,
+            idempotent: false,
+            disabled: None,
+            policy: Policy::default(),
+            listed: Listed::WhenFlat,
+            timeout: Duration::ZERO,
+            redact: Vec::new(),
+            output_schema: None,
+            target,
+            input_schema: input_schema.into(),
+            schema: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn for_route(tool: &manifest::Tool, site: &Arc<Site>, settings: &Settings) -> Self {
+        let backend = RouteBackend::new(site.clone(), &tool.route, tool.arguments);
+        let target = Target::Backend(Box::new(backend));
+        Self {
+            namespace: tool.namespace.into(),
+            effect: tool.effect,
+            idempotent: matches!(tool.route.method, Method::Put | Method::Delete),
+            listed: if tool.pinned { Listed::Always } else { Listed::WhenFlat },
+            timeout: tool.timeout_ms.map_or(settings.timeout(), Duration::from_millis),
+            redact: tool.redact.iter().copied().map(Cow::Borrowed).collect(),
+            output_schema: tool.output_schema.map(Cow::Borrowed),
+            ..Self::new(tool.name, tool.description, tool.input_schema, target)
+        }
+    }
+
+    /// Applies what `sparda.json` and the environment allow.
+    pub(crate) fn permitted(
+        mut self,
+        entry: Option<&ToolConfig>,
+        caution: Option<&str>,
+        settings: &Settings,
+    ) -> Self {
+        let is_write = self.effect == Effect::Write;
+        self.policy = entry.and_then(|e| e.policy).unwrap_or(settings.config.policies.writes);
+        let ask = |change| format!("A person can set {change} in sparda.json and rebuild the app.");
+        let enable = || ask(format!("\"enabled\": true for {}", self.name));
+        self.disabled = match (entry.and_then(|entry| entry.enabled), caution) {
+            _ if is_write && !settings.writes_on => {
+                Some("SPARDA_WRITES=off disables every write. A person can unset it.".to_owned())
+            }
+            (Some(true), _) if is_write && self.policy == Policy::Block => {
+                Some(format!("Its policy is block. {}", ask("another \"policy\"".to_owned())))
+            }
+            (Some(true), _) => None,
+            (_, Some(caution)) => Some(format!("{}. {}", caution.trim_end_matches('.'), enable())),
+            _ if is_write => Some(format!("Writes start disabled. {}", enable())),
+            (Some(false), None) => Some(enable()),
+            (None, None) => None,
+        };
+        self
+    }
+
+    pub(crate) fn schema(&self) -> &Schema {
+        // A schema that is not JSON accepts nothing, which is the safe way to be wrong.
+        let parse = || serde_json::from_str(&self.input_schema).unwrap_or(Value::Bool(false));
+        self.schema.get_or_init(|| Schema::new(parse()))
+    }
+
+    pub(crate) fn backend(&self) -> Option<&dyn Backend> {
+        if let Target::Backend(backend) = &self.target { Some(&**backend) } else { None }
+    }
+
+    pub(crate) fn route(&self) -> Option<&RouteBackend> {
+        self.backend()?.route()
+    }
+
+    /// The output schema is left out: a client would hold a cut or selected result against it.
+    pub(super) fn listing(&self) -> rmcp::model::Tool {
+        // The longest description that every major model provider accepts.
+        let description = text::excerpt(&self.description, 1023);
+        let schema = rmcp::model::object(schema::portable(self.schema().exact()));
+        let annotations = match self.effect {
+            Effect::Read => ToolAnnotations::new().read_only(true),
+            // A method cannot show that a write only adds, so none claims to.
+            Effect::Write => ToolAnnotations::new()
+                .read_only(false)
+                .destructive(true)
+                .idempotent(self.idempotent),
+        };
+        rmcp::model::Tool::new(self.name.clone(), description, schema).annotate(annotations)
+    }
+}

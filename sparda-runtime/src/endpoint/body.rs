@@ -1,0 +1,70 @@
+//! The bodies of requests to the endpoint, and of the streams that it answers with.
+
+use std::{fmt::Display, pin::pin, time::Duration};
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use http_body::Body;
+use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
+
+use super::{Response, refuse};
+use crate::{
+    json::raw,
+    pipeline::{Lease, Pipeline},
+    text,
+};
+
+/// A graceful shutdown waits for every open response, and a server cannot be asked whether one has
+/// begun. So streams that only listen end by themselves, and clients open them again.
+const LISTENING: Duration = Duration::from_secs(15);
+
+/// Reads a request's text within the limits. The lease is its share of the bytes in flight.
+pub(super) async fn read<B>(body: B, pipeline: &Pipeline) -> Result<(String, Lease), Box<Response>>
+where
+    B: Body<Data = Bytes, Error: Display>,
+{
+    let limits = &pipeline.settings.config.limits;
+    let too_large = || {
+        let limit = text::size(limits.request_bytes);
+        refuse(413, format_args!("The request is larger than {limit} (limits.requestBytes)."))
+    };
+    if body.size_hint().lower() > limits.request_bytes as u64 {
+        return Err(Box::new(too_large()));
+    }
+    let mut lease = pipeline.bytes_in_flight.take(0).map_err(|full| refuse(503, full))?;
+    let mut bytes = Vec::new();
+    let collecting = async {
+        let mut body = pin!(body);
+        while let Some(frame) = body.frame().await.map(|frame| frame.map_err(|e| refuse(400, e))) {
+            let chunk = frame?.into_data().unwrap_or_default();
+            if chunk.len() > limits.request_bytes - bytes.len() {
+                return Err(Box::new(too_large()));
+            }
+            lease.grow(chunk.len()).map_err(|full| refuse(503, full))?;
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(())
+    };
+    let late = |_| refuse(408, "The request did not arrive in time (limits.timeoutMs).");
+    tokio::time::timeout(pipeline.settings.timeout(), collecting).await.map_err(late)??;
+
+    let text = String::from_utf8(bytes).map_err(|error| refuse(400, error))?;
+    if raw::nests_deeper_than(&text, limits.nesting) {
+        let message = format!("The request nests deeper than {} (limits.nesting).", limits.nesting);
+        return Err(Box::new(refuse(400, message)));
+    }
+    Ok((text, lease))
+}
+
+pub(super) fn end_after_a_while(response: Response) -> Response {
+    let timer = tokio::time::sleep(LISTENING);
+    response.map(|body| BodyExt::boxed(StreamBody::new(BodyStream::new(body).take_until(timer))))
+}
+
+/// Gathers a short stream so that it leaves in one write. In pieces, it waits 40 ms for an
+/// acknowledgement on a listener without `TCP_NODELAY`, and the listener is the app's.
+pub(super) async fn in_one_piece(response: Response) -> Response {
+    let (head, body) = response.into_parts();
+    let Ok(whole) = body.collect().await;
+    Response::from_parts(head, Full::new(whole.to_bytes()).boxed())
+}

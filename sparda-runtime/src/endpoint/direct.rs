@@ -1,0 +1,174 @@
+//! Frames a `tools/call` without rmcp, which costs several times more than most routes do.
+//!
+//! It takes only requests that are plainly valid and need no round trip with the client. Everything
+//! else is left to rmcp, so the protocol's rules and errors are written once.
+
+use std::{borrow::Cow, fmt, marker::PhantomData, sync::Arc};
+
+use http::{
+    HeaderMap, HeaderName, Method,
+    header::{ACCEPT, CONTENT_TYPE},
+    request::Parts,
+};
+use rmcp::model::{ClientCapabilities, ProtocolVersion};
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+};
+use serde_json::value::RawValue;
+
+use super::{
+    Response, elicit, respond, server,
+    sessions::{PROTOCOL_VERSION, SESSION_ID, Session},
+};
+use crate::{
+    answer::Answer,
+    caller::Caller,
+    json::{self, raw},
+    pipeline::{Call, Pipeline},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Message<'a> {
+    jsonrpc: &'a str,
+    id: &'a RawValue,
+    method: &'a str,
+    #[serde(deserialize_with = "object")]
+    params: Params<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Params<'a> {
+    name: &'a str,
+    #[serde(default, deserialize_with = "present")]
+    arguments: Option<&'a RawValue>,
+    #[serde(default, rename = "_meta", deserialize_with = "object")]
+    meta: Meta<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Meta<'a> {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
+    version: Option<&'a str>,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    capabilities: Option<ClientCapabilities>,
+    #[serde(rename = "io.modelcontextprotocol/logLevel")]
+    log_level: Option<&'a RawValue>,
+    traceparent: Option<Cow<'a, str>>,
+    tracestate: Option<Cow<'a, str>>,
+    baggage: Option<Cow<'a, str>>,
+}
+
+/// Tells `null` from an absent member.
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+/// Reads a struct from an object only. serde would take an array too, which JSON-RPC does not.
+fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    struct Object<T>(PhantomData<T>);
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+            T::deserialize(MapAccessDeserializer::new(map))
+        }
+    }
+    deserializer.deserialize_map(Object(PhantomData))
+}
+
+/// Answers the request, or returns `None` having changed nothing that rmcp's attempt would notice.
+pub(super) async fn call(
+    pipeline: &Arc<Pipeline>,
+    head: &Parts,
+    text: &str,
+    caller: &mut Caller,
+    session: Option<&Arc<Session>>,
+) -> Option<Response> {
+    let message: Message<'_> =
+        serde_json::from_str(text).ok().filter(|_| text.trim_start().starts_with('{'))?;
+    if head.method != Method::POST || !is_plain(&message, &head.headers, session.is_some()) {
+        return None;
+    }
+    let Params { name, arguments, meta } = message.params;
+    let elicitation = match session {
+        Some(session) => elicit::availability(&session.peer.get()?.peer_info()?.capabilities),
+        None => elicit::availability(meta.capabilities.as_ref()?),
+    };
+    let tool = pipeline.catalog.find(name)?;
+    caller.continue_trace(
+        [meta.traceparent, meta.tracestate, meta.baggage].each_ref().map(Option::as_deref),
+    );
+
+    let call = Call { pipeline, caller, elicitation: &elicitation };
+    let answering = server::call_with_text(call, &tool, arguments.map(RawValue::get));
+    let id = message.id.get();
+    let answer = match session {
+        Some(session) => session.cancellable(id, answering).await,
+        None => Some(answering.await),
+    };
+    match answer {
+        // A cancelled request gets no response, which only a stream can express.
+        None => Some(respond(200, "text/event-stream", "")),
+        Some(answer) if answer.question.is_some() => None,
+        Some(answer) => {
+            Some(respond(200, "application/json", frame(id, &answer, session.is_none())))
+        }
+    }
+}
+
+fn is_plain(message: &Message<'_>, headers: &HeaderMap, in_session: bool) -> bool {
+    let Message { jsonrpc, id, method, params } = message;
+    let only = |name: HeaderName| {
+        let mut values = headers.get_all(name).into_iter();
+        values.next().filter(|_| values.next().is_none()).and_then(|value| value.to_str().ok())
+    };
+    let is_framed_well = if in_session {
+        let version = only(PROTOCOL_VERSION);
+        let is_known = server::SESSION_VERSIONS.iter().any(|known| Some(known.as_str()) == version);
+        (is_known || !headers.contains_key(PROTOCOL_VERSION))
+            && only(SESSION_ID).is_some()
+            && params.meta.version.is_none()
+    } else {
+        let version = Some(ProtocolVersion::V_2026_07_28);
+        let version = version.as_ref().map(ProtocolVersion::as_str);
+        only(PROTOCOL_VERSION) == version
+            && params.meta.version == version
+            && only(HeaderName::from_static("mcp-method")) == Some(method)
+            && only(HeaderName::from_static("mcp-name")) == Some(params.name)
+    };
+    let accepts =
+        |wanted| only(ACCEPT).is_some_and(|all| all.split(',').any(|one| one.trim() == wanted));
+    is_framed_well
+        && (*jsonrpc, *method) == ("2.0", "tools/call")
+        && (id.get().parse::<i64>().is_ok() && id.get() != "-0" || raw::string(id.get()).is_some())
+        && params.arguments.is_none_or(|arguments| raw::kind(arguments.get()) == raw::Kind::Object)
+        && params.meta.log_level.is_none()
+        && accepts("application/json")
+        && accepts("text/event-stream")
+        && only(CONTENT_TYPE).is_some_and(|name| name.split(';').next() == Some("application/json"))
+        && !headers.contains_key("last-event-id")
+}
+
+fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {
+    let mut out = String::with_capacity(answer.size_hint() * 9 / 4 + 192);
+    let result_type = if is_stateless { r#""resultType":"complete","# } else { "" };
+    out.extend([r#"{"jsonrpc":"2.0","id":"#, id, r#","result":{"#, result_type]);
+    out.push_str(r#""content":[{"type":"text","text":"#);
+    answer.write_quoted(&mut out);
+    out.push('}');
+    for attachment in &answer.attachments {
+        out.extend([",", &json::to_string(attachment)]);
+    }
+    out.push_str(r#"],"structuredContent":"#);
+    answer.write_json(&mut out);
+    out.push_str(if answer.is_error() { r#","isError":true}}"# } else { r#","isError":false}}"# });
+    out
+}

@@ -1,0 +1,130 @@
+//! Takes an identified request to rmcp, or past it.
+
+use std::{borrow::Cow, fmt::Display, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Method, Request, request::Parts};
+use http_body::Body;
+use http_body_util::Full;
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{
+    Handled, Response, body, direct, refuse,
+    server::{Origin, Server},
+    sessions::{SESSION_ID, Session, Sessions},
+};
+use crate::{caller::Caller, pipeline::Pipeline};
+
+/// A session keeps its client's `initialize`, so that must be small.
+const LARGEST_INITIALIZE: usize = 64 << 10;
+
+pub(super) struct Mcp {
+    pipeline: Arc<Pipeline>,
+    sessions: Arc<Sessions>,
+    rmcp: StreamableHttpService<Server, LocalSessionManager>,
+}
+
+/// The little that must be known of a message on its way to rmcp.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Glance<'a> {
+    #[serde(borrow)]
+    method: Cow<'a, str>,
+    params: GlanceParams<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct GlanceParams<'a> {
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    request_id: Option<&'a RawValue>,
+}
+
+impl Mcp {
+    pub(super) fn new(pipeline: &Arc<Pipeline>) -> Self {
+        let sessions = Arc::new(Sessions::new(pipeline.settings.config.limits.sessions));
+        // Hosts and origins have been checked by then, for both ways of framing alike.
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_json_response(true)
+            .with_sse_retry(Some(Duration::from_millis(500)))
+            .with_max_request_body_bytes(pipeline.settings.config.limits.request_bytes)
+            .with_cancellation_token(pipeline.shutdown.clone());
+        let server = Server::new(pipeline.clone());
+        let rmcp =
+            StreamableHttpService::new(move || Ok(server.clone()), sessions.manager(), config);
+        Self { pipeline: pipeline.clone(), sessions, rmcp }
+    }
+
+    pub(super) async fn serve<B>(&self, mut head: Parts, body: B, mut caller: Caller) -> Handled
+    where
+        B: Body<Data = Bytes, Error: Display>,
+    {
+        let session = self.sessions.find(&mut head, &caller)?;
+        let (text, _lease) = body::read(body, &self.pipeline).await?;
+        match direct::call(&self.pipeline, &head, &text, &mut caller, session.as_ref()).await {
+            Some(response) => Ok(response),
+            // Boxed, so that a direct call does not carry the room that rmcp needs.
+            None => Box::pin(self.through_rmcp(head, text, caller, session)).await,
+        }
+    }
+
+    async fn through_rmcp(
+        &self,
+        mut head: Parts,
+        text: String,
+        caller: Caller,
+        session: Option<Arc<Session>>,
+    ) -> Handled {
+        let Glance { method, params } = serde_json::from_str(&text).unwrap_or_default();
+        let method = method.into_owned();
+        if let (Some(session), Some(id)) = (&session, params.request_id)
+            && method == "notifications/cancelled"
+        {
+            session.cancel(id.get());
+        }
+        let opens_session = session.is_none() && method == "initialize";
+        let session = match session {
+            None if opens_session && text.len() > LARGEST_INITIALIZE => {
+                return Err(Box::new(refuse(413, "`initialize` is larger than 64 KB.")));
+            }
+            None if opens_session => Some(self.sessions.reserve(&caller).await?),
+            session => session,
+        };
+        // rmcp would round the arguments' numbers, so their text goes along.
+        let arguments = params.arguments.map(|arguments| arguments.get().to_owned());
+        head.extensions.insert(Arc::new(Origin { caller, session: session.clone(), arguments }));
+
+        let (verb, id) = (head.method.clone(), head.headers.get(SESSION_ID).cloned());
+        let request = Request::from_parts(head, Full::new(Bytes::from(text)));
+        let response = match session.filter(|_| opens_session) {
+            Some(session) => self.open(session, request).await?,
+            None => self.rmcp.handle(request).await,
+        };
+        Ok(match (verb, method.as_str()) {
+            (Method::DELETE, _) if response.status().is_success() => {
+                self.sessions.forget(id.as_ref());
+                response
+            }
+            (Method::GET, _) | (_, "subscriptions/listen") => body::end_after_a_while(response),
+            (_, "tools/call") => response,
+            _ => body::in_one_piece(response).await,
+        })
+    }
+
+    /// In a task, because a client that left halfway would leave rmcp a session that nobody closes.
+    async fn open(&self, session: Arc<Session>, request: Request<Full<Bytes>>) -> Handled {
+        let (rmcp, sessions) = (self.rmcp.clone(), self.sessions.clone());
+        let opening = tokio::spawn(async move {
+            let response: Response = rmcp.handle(request).await;
+            sessions.register(response.headers().get(SESSION_ID), session);
+            response
+        });
+        Ok(opening.await.map_err(|error| refuse(500, error))?)
+    }
+}

@@ -1,0 +1,164 @@
+//! `/mcp`, as plain `http` requests and responses that any framework can carry.
+//!
+//! `access` decides who is asking. rmcp then speaks the protocol, through `server`, except that a
+//! plainly valid `tools/call` is framed by `direct`. `operator` serves the rest of the paths.
+
+mod access;
+mod body;
+mod direct;
+mod elicit;
+mod keys;
+mod mcp;
+mod operator;
+mod origin;
+mod server;
+mod sessions;
+
+use std::{convert::Infallible, fmt::Display, sync::Arc};
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, StatusCode, header::CONTENT_TYPE};
+use http_body::Body;
+use http_body_util::{BodyExt, Full, combinators::BoxBody};
+
+use self::{access::Access, mcp::Mcp, origin::Origins};
+use crate::{
+    Tools,
+    answer::Answer,
+    backend::route::App,
+    caller::Connection,
+    pipeline::{Pipeline, Writing},
+    settings::SetupError,
+};
+
+pub(crate) type Response = http::Response<BoxBody<Bytes, Infallible>>;
+
+pub(crate) struct Endpoint {
+    /// With no trailing slash.
+    path: String,
+    /// A runtime that could not start answers 503, and the app serves on.
+    served: Result<Served, SetupError>,
+}
+
+struct Served {
+    pipeline: Arc<Pipeline>,
+    origins: Origins,
+    access: Access,
+    mcp: Mcp,
+    started: tokio::sync::OnceCell<()>,
+}
+
+impl Endpoint {
+    pub(crate) fn new(tools: &Tools, app: Box<dyn App>) -> Arc<Self> {
+        let configured = tools.config.as_ref().ok().and_then(|config| config.path.as_deref());
+        let path = configured.unwrap_or("/mcp").trim_end_matches('/').to_owned();
+        let served = Pipeline::new(tools, app).and_then(|pipeline| {
+            Ok(Served {
+                origins: Origins::new(&pipeline.settings.config),
+                access: Access::new(tools, &pipeline.settings)?,
+                mcp: Mcp::new(&pipeline),
+                started: tokio::sync::OnceCell::new(),
+                pipeline,
+            })
+        });
+        if let Err(cause) = &served {
+            tracing::error!(%cause, "SPARDA cannot serve {path}");
+        }
+        Arc::new(Self { path, served })
+    }
+
+    /// Whether a request for `path` is the endpoint's rather than the app's.
+    #[inline]
+    pub(crate) fn claims(&self, path: &str) -> bool {
+        path.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// Tells the runtime of one of the app's ordinary requests. If it may be a write, the result
+    /// must be kept until the app has dealt with it.
+    #[inline]
+    pub(crate) fn observe(&self, method: &str, path: &str) -> Option<Writing> {
+        self.served.as_ref().ok()?.pipeline.activity.observe(method, path)
+    }
+
+    pub(crate) async fn serve<B>(&self, request: Request<B>, connection: Connection) -> Response
+    where
+        B: Body<Data = Bytes, Error: Display>,
+    {
+        let served = match &self.served {
+            Ok(served) => served,
+            Err(cause) => return refuse(503, format_args!("SPARDA cannot start: {cause}")),
+        };
+        served.started.get_or_init(|| Box::pin(served.pipeline.start())).await;
+        let (head, body) = request.into_parts();
+        let page = head.uri.path().get(self.path.len()..).unwrap_or_default().trim_matches('/');
+        let is_mcp = page.is_empty();
+        let cors = match served.origins.check(&head, is_mcp) {
+            Ok(cors) => cors,
+            Err(response) => return *response,
+        };
+        let answered = if is_mcp {
+            match served.access.agent(&head, connection).await {
+                Ok(caller) => served.mcp.serve(head, body, caller).await,
+                Err(refusal) => Err(refusal),
+            }
+        } else {
+            Box::pin(operator::serve(served, page, &head, body, connection)).await
+        };
+        cors.apply(answered.unwrap_or_else(|refusal| *refusal))
+    }
+
+    pub(crate) fn handle(&self) -> Handle {
+        Handle { pipeline: self.served.as_ref().ok().map(|served| served.pipeline.clone()) }
+    }
+}
+
+/// Lets the app shut SPARDA down without cutting a write short.
+#[derive(Clone)]
+pub struct Handle {
+    pipeline: Option<Arc<Pipeline>>,
+}
+
+impl Handle {
+    /// Ends SPARDA's open streams and questions now, so that a graceful shutdown need not wait
+    /// for them. Call it when the shutdown signal arrives.
+    pub fn close(&self) {
+        if let Some(pipeline) = &self.pipeline {
+            pipeline.shutdown.cancel();
+        }
+    }
+
+    /// Waits until every write that has started has finished and been recorded. A write outlives a
+    /// client that goes away, so the server's own shutdown does not wait for it.
+    pub async fn writes_finished(&self) {
+        if let Some(pipeline) = &self.pipeline {
+            pipeline.tasks.close();
+            pipeline.tasks.wait().await;
+        }
+    }
+}
+
+/// `Err` is a response too: one that ends the handling early.
+type Handled = Result<Response, Box<Response>>;
+
+fn respond(status: u16, content_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()).boxed());
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+/// Refuses a request before it is known to be a call, in a form that MCP clients show.
+fn refuse(status: u16, message: impl Display) -> Response {
+    let error = rmcp::ErrorData::invalid_request(message.to_string(), None);
+    respond(
+        status,
+        "application/json",
+        crate::json::to_string(&rmcp::model::JsonRpcError::new(None, error)),
+    )
+}
+
+impl From<Answer> for Box<Response> {
+    fn from(answer: Answer) -> Self {
+        Box::new(respond(answer.status(), "application/json", answer.to_json()))
+    }
+}

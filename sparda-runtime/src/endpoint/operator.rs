@@ -1,0 +1,58 @@
+//! The paths under `/mcp` that are for people and their tools.
+
+use std::fmt::Display;
+
+use bytes::Bytes;
+use http::{HeaderValue, Method, header::CACHE_CONTROL, request::Parts};
+use http_body::Body;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Handled, Response, Served, access, body, refuse, respond};
+use crate::{caller::Connection, writes::approval};
+
+/// Serves `page`, the path below the endpoint's own.
+pub(super) async fn serve<B>(
+    served: &Served,
+    page: &str,
+    head: &Parts,
+    body: B,
+    _connection: Connection,
+) -> Handled
+where
+    B: Body<Data = Bytes, Error: Display>,
+{
+    let pipeline = &served.pipeline;
+    let operator_only = || {
+        let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
+        if served.access.is_operator(head) { Ok(()) } else { Err(access::unauthorized(message)) }
+    };
+    match (&head.method, page.split_once('/').unwrap_or((page, ""))) {
+        (&Method::GET, ("pending", "")) => {
+            #[derive(Serialize)]
+            struct Listing {
+                pending: Vec<approval::Waiting>,
+            }
+            operator_only()?;
+            Ok(private_json(&Listing { pending: approval::waiting(pipeline).await? }))
+        }
+        (&Method::POST, ("pending", id)) => {
+            #[derive(Deserialize)]
+            struct Decision {
+                approve: bool,
+            }
+            operator_only()?;
+            let (text, _lease) = body::read(body, pipeline).await?;
+            let Decision { approve } = serde_json::from_str(&text).map_err(|e| refuse(400, e))?;
+            approval::decide_as_operator(pipeline, id, approve).await?;
+            Ok(private_json(&json!({ "ok": true })))
+        }
+        _ => Ok(refuse(404, "SPARDA serves no such path.")),
+    }
+}
+
+fn private_json(value: &impl Serialize) -> Response {
+    let mut response = respond(200, "application/json", crate::json::to_string(value));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}

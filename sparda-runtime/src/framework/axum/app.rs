@@ -1,0 +1,92 @@
+//! Tool calls, sent through a copy of the router that serves only the route they are meant for.
+
+use std::{
+    convert::Infallible,
+    future::{Ready, ready},
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use axum::{
+    Extension, Router,
+    body::{Body, Bytes},
+    extract::{MatchedPath, Request},
+    response::{IntoResponse, Response},
+};
+use futures_util::future::{BoxFuture, Either};
+use http_body_util::BodyExt;
+use tower_service::Service;
+
+use crate::{
+    backend::{
+        Failure,
+        route::{App, AppResponse, Template},
+    },
+    caller::Connection,
+};
+
+pub(super) struct InProcess(Router);
+
+impl InProcess {
+    pub(super) fn new(app: &Router) -> Self {
+        let mut guarded = app.clone().reset_fallback();
+        if guarded.has_routes() {
+            guarded = guarded.route_layer(tower_layer::layer_fn(OwnRoute));
+        }
+        Self(guarded.fallback(async || Extension(Failure::NoRoute)).with_state(()))
+    }
+}
+
+impl App for InProcess {
+    fn in_process(&self) -> bool {
+        true
+    }
+
+    fn send<'a>(
+        &'a self,
+        request: http::Request<Bytes>,
+        route: &'a Arc<Template>,
+        connection: &'a Connection,
+    ) -> BoxFuture<'a, Result<AppResponse, Failure>> {
+        Box::pin(async move {
+            let mut request = request.map(Body::from);
+            if let Some(carried) = &connection.extensions {
+                request.extensions_mut().clone_from(carried);
+            }
+            request.extensions_mut().insert(route.clone());
+            let Ok(mut response) = self.0.clone().call(request).await;
+            match response.extensions_mut().remove() {
+                Some(failure) => Err(failure),
+                None => Ok(response.map(|body| body.map_err(Into::into).boxed_unsync())),
+            }
+        })
+    }
+}
+
+/// Runs after routing and before the app's own layers, and stops a request that went astray.
+#[derive(Clone)]
+struct OwnRoute<S>(S);
+
+impl<S: Service<Request, Response = Response, Error = Infallible>> Service<Request>
+    for OwnRoute<S>
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = Either<S::Future, Ready<Result<Response, Infallible>>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        self.0.poll_ready(cx)
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        let extensions = request.extensions();
+        // Behind `nest_service` axum names no route yet, and the scanned routes have decided.
+        match (extensions.get::<Arc<Template>>(), extensions.get::<MatchedPath>()) {
+            (Some(own), Some(matched)) if !own.has_shape_of(matched.as_str()) => {
+                let astray = Failure::WrongRoute(request.uri().path().to_owned());
+                Either::Right(ready(Ok(Extension(astray).into_response())))
+            }
+            _ => Either::Left(self.0.call(request)),
+        }
+    }
+}

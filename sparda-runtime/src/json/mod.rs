@@ -1,0 +1,96 @@
+//! JSON that keeps every digit and the order of every key.
+//!
+//! `serde_json::Value` does that only with cargo features that would change the app's own output,
+//! so the runtime works on the text: [`raw`] walks it, and [`Json`] is a tree for editing.
+
+pub(crate) mod diff;
+pub(crate) mod raw;
+mod tree;
+
+use std::{
+    ops::Deref,
+    sync::{Arc, OnceLock},
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+pub(crate) use self::tree::Json;
+
+/// How deep the runtime follows a reply's nesting, which is also as deep as serde_json goes.
+pub(crate) const MAX_DEPTH: usize = 128;
+
+/// The text of one valid JSON value, on one line and cheap to clone.
+#[derive(Clone, Debug)]
+pub(crate) struct JsonText(Arc<Texts>);
+
+#[derive(Debug)]
+struct Texts {
+    plain: String,
+    /// Kept so that a recycled answer is not escaped again.
+    quoted: OnceLock<String>,
+}
+
+impl JsonText {
+    /// Checks `text`, and gives it back if it is not JSON.
+    pub(crate) fn parse(text: String) -> Result<Self, String> {
+        match serde_json::from_str::<&RawValue>(&text).map(RawValue::get) {
+            Ok(value) if value.len() == text.len() && !text.contains('\n') => {
+                Ok(Self::assembled(text))
+            }
+            Ok(value) => Ok(Self::assembled(raw::minify(value))),
+            Err(_) => Err(text),
+        }
+    }
+
+    /// Takes text that the runtime put together from valid pieces.
+    pub(crate) fn assembled(plain: String) -> Self {
+        Self(Arc::new(Texts { plain, quoted: OnceLock::new() }))
+    }
+
+    pub(crate) fn of(value: &(impl Serialize + ?Sized)) -> Self {
+        Self::assembled(to_string(value))
+    }
+
+    /// The text as it stands inside a JSON string.
+    pub(crate) fn escaped(&self) -> &str {
+        let quoted = self.0.quoted.get_or_init(|| quote(self));
+        &quoted[1..quoted.len() - 1]
+    }
+}
+
+impl Deref for JsonText {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0.plain
+    }
+}
+
+impl PartialEq for JsonText {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Serialize for JsonText {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let raw: &RawValue = serde_json::from_str(self).map_err(serde::ser::Error::custom)?;
+        raw.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for JsonText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Box::<RawValue>::deserialize(deserializer).map(|raw| Self::assembled(raw.get().to_owned()))
+    }
+}
+
+pub(crate) fn to_string(value: &(impl Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).expect("the runtime's own types have only string keys")
+}
+
+/// `text` as a JSON string.
+pub(crate) fn quote(text: &str) -> String {
+    to_string(text)
+}

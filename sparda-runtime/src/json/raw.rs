@@ -1,0 +1,124 @@
+//! Walks JSON text one level at a time, without building anything.
+
+use std::borrow::Cow;
+
+use serde_json::{Deserializer, value::RawValue};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Object,
+    Array,
+    String,
+    Scalar,
+}
+
+pub(crate) fn kind(value: &str) -> Kind {
+    match value.as_bytes().first() {
+        Some(b'{') => Kind::Object,
+        Some(b'[') => Kind::Array,
+        Some(b'"') => Kind::String,
+        _ => Kind::Scalar,
+    }
+}
+
+/// The elements of a valid array. Of an object, its keys and values in turn.
+pub(crate) fn items(container: &str) -> impl Iterator<Item = &str> {
+    let mut rest = container.get(1..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
+        if rest.starts_with([']', '}']) {
+            return None;
+        }
+        let value = Deserializer::from_str(rest).into_iter::<&RawValue>().next()?.ok()?.get();
+        rest = &rest[value.len()..];
+        Some(value)
+    })
+}
+
+/// One member of an object.
+#[derive(Clone, Copy)]
+pub(crate) struct Member<'a> {
+    /// The key as written, with its quotes.
+    pub(crate) key: &'a str,
+    pub(crate) value: &'a str,
+}
+
+impl<'a> Member<'a> {
+    pub(crate) fn name(&self) -> Cow<'a, str> {
+        string(self.key).unwrap_or(Cow::Borrowed(self.key))
+    }
+}
+
+/// The members of a valid object.
+pub(crate) fn members(object: &str) -> impl Iterator<Item = Member<'_>> {
+    let mut values = items(object);
+    std::iter::from_fn(move || Some(Member { key: values.next()?, value: values.next()? }))
+}
+
+/// The value of one member, if `value` is an object that has it.
+pub(crate) fn field<'a>(value: &'a str, name: &str) -> Option<&'a str> {
+    let object = Some(value).filter(|value| kind(value) == Kind::Object)?;
+    members(object).find(|member| member.name() == name).map(|member| member.value)
+}
+
+/// What a JSON string says. `None` for another kind of value, or for half a surrogate pair.
+pub(crate) fn string(value: &str) -> Option<Cow<'_, str>> {
+    let inner = value.strip_prefix('"')?.strip_suffix('"')?;
+    if inner.contains('\\') { serde_json::from_str(value).ok() } else { Some(inner.into()) }
+}
+
+/// Writes the separator that the next entry of an open array or object needs.
+pub(crate) fn separate(out: &mut String) {
+    if !out.ends_with(['[', '{']) {
+        out.push(',');
+    }
+}
+
+/// Whether any text, valid or not, opens more than `limit` arrays and objects at once.
+pub(crate) fn nests_deeper_than(text: &str, limit: usize) -> bool {
+    let mut depth = 0_usize;
+    with_strings_marked(text).any(|(c, in_string)| {
+        match c {
+            '[' | '{' if !in_string => depth += 1,
+            ']' | '}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > limit
+    })
+}
+
+pub(crate) fn minify(value: &str) -> String {
+    let needed = |(c, in_string): &(char, bool)| *in_string || !c.is_ascii_whitespace();
+    with_strings_marked(value).filter(needed).map(|(c, _)| c).collect()
+}
+
+/// Each character, and whether it stands between a string's quotes.
+pub(crate) fn with_strings_marked(text: &str) -> impl Iterator<Item = (char, bool)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.chars().map(move |c| {
+        let quote = c == '"' && !escaped;
+        escaped = in_string && c == '\\' && !escaped;
+        in_string ^= quote;
+        (c, in_string && !quote)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn walks_members_as_written() {
+        let object = r#"{ "a\u0062" : 1e400 , "c":[ "],\"" ,{}], "":null}"#;
+        let found: Vec<_> = members(object).map(|m| (m.name().into_owned(), m.value)).collect();
+        let expected = [("ab", "1e400"), ("c", r#"[ "],\"" ,{}]"#), ("", "null")];
+        assert_eq!(found, expected.map(|(name, value)| (name.to_owned(), value)));
+    }
+
+    #[test]
+    fn brackets_and_spaces_in_strings_are_text() {
+        let text = r#"[ "[[[ \" \\", [ ] ]"#;
+        assert!(nests_deeper_than(text, 1) && !nests_deeper_than(text, 2));
+        assert_eq!(minify(text), r#"["[[[ \" \\",[]]"#);
+    }
+}

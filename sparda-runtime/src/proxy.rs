@@ -1,0 +1,1 @@
+//! The runtime outside the app, which it reaches over HTTP.

@@ -1,0 +1,79 @@
+//! `sparda.json` and the environment, checked and merged once at startup.
+
+use std::{path::PathBuf, time::Duration};
+
+use sparda_core::config::Config;
+
+use crate::{Tools, state};
+
+/// Why the runtime cannot work. `/mcp` answers 503 with this, and the app serves on.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct SetupError(pub(crate) String);
+
+pub(crate) struct Settings {
+    pub(crate) app: &'static str,
+    pub(crate) config: Config,
+    pub(crate) state_dir: Option<PathBuf>,
+    /// Empty, or with a leading slash and no trailing one.
+    pub(crate) base_path: String,
+    pub(crate) writes_on: bool,
+    pub(crate) confirm_ttl: Duration,
+    pub(crate) audit_to_stdout: bool,
+}
+
+impl Settings {
+    pub(crate) fn load(tools: &Tools) -> Result<Self, SetupError> {
+        let config = tools.config.as_ref().map_err(|error| SetupError(error.to_string()))?;
+        let base_path = tools.variable("SPARDA_BASE_PATH").unwrap_or_default();
+        let audit = tools.choice("SPARDA_AUDIT", &[("stdout", true), ("file", false)])?;
+        Ok(Self {
+            app: tools.manifest.app,
+            config: config.clone(),
+            state_dir: tools.variable("SPARDA_STATE_DIR").map(Into::into).or_else(state::locate),
+            base_path: match base_path.trim_matches('/') {
+                "" => String::new(),
+                prefix => format!("/{prefix}"),
+            },
+            writes_on: tools.switch("SPARDA_WRITES")?.unwrap_or(true),
+            confirm_ttl: tools.millis("SPARDA_CONFIRM_TTL_MS")?.unwrap_or(Duration::from_secs(120)),
+            audit_to_stdout: audit.unwrap_or(false),
+        })
+    }
+
+    /// The deadline of a tool that has none of its own.
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_millis(self.config.limits.timeout_ms)
+    }
+}
+
+/// A value that cannot be understood is an error: `SPARDA_WRITES=of` must not leave writes on.
+impl Tools {
+    pub(crate) fn choice<T: Copy>(
+        &self,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>, SetupError> {
+        let Some(value) = self.variable(name) else { return Ok(None) };
+        match choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&value)) {
+            Some((_, choice)) => Ok(Some(*choice)),
+            None => {
+                let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+                Err(SetupError(format!("{name} is {value:?}; expected {}", words.join(", "))))
+            }
+        }
+    }
+
+    pub(crate) fn switch(&self, name: &str) -> Result<Option<bool>, SetupError> {
+        let (on, off) = (["on", "1", "true"], ["off", "0", "false"]);
+        self.choice(name, &[on.map(|word| (word, true)), off.map(|word| (word, false))].concat())
+    }
+
+    pub(crate) fn millis(&self, name: &str) -> Result<Option<Duration>, SetupError> {
+        let Some(value) = self.variable(name) else { return Ok(None) };
+        match value.parse::<u32>() {
+            Ok(millis @ 1..) => Ok(Some(Duration::from_millis(millis.into()))),
+            _ => Err(SetupError(format!("{name} is {value:?}; expected milliseconds, above 0"))),
+        }
+    }
+}

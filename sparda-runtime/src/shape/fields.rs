@@ -1,0 +1,138 @@
+//! Keeps or removes fields by path. A path names keys with dots between, and passes through lists.
+
+use std::borrow::Cow;
+
+use crate::{
+    backend::{Content, Failure, Reply},
+    json::{
+        JsonText, MAX_DEPTH,
+        raw::{self, Kind},
+    },
+};
+
+/// Removes the fields at `paths`, wherever in the reply a path begins. A reply that mentions one
+/// where it cannot be removed, such as a CSV column, is withheld whole.
+pub(crate) fn redact(mut reply: Reply, paths: &[Cow<'_, str>]) -> Result<Reply, Failure> {
+    if paths.is_empty() {
+        return Ok(reply);
+    }
+    let paths: Vec<String> = paths.iter().map(|path| path.replace("[]", "")).collect();
+    let mentioned = |bytes: &[u8]| {
+        let mut names = paths.iter().filter_map(|path| path.rsplit('.').next());
+        names.any(|name| bytes.windows(name.len().max(1)).any(|found| found == name.as_bytes()))
+    };
+    let is_safe = match &mut reply.content {
+        Content::Empty => true,
+        Content::Binary { bytes, .. } => !mentioned(bytes),
+        Content::Json(text) if raw::kind(text) == Kind::String => !mentioned(text.as_bytes()),
+        Content::Json(json) if raw::nests_deeper_than(json, MAX_DEPTH) => false,
+        Content::Json(json) => {
+            let mut kept = String::with_capacity(json.len());
+            write_without(json, &paths, &[], &mut kept);
+            *json = JsonText::assembled(kept);
+            true
+        }
+    };
+    let reason = "was withheld: it may hold a redacted field, in a form that cannot be edited.";
+    if is_safe {
+        Ok(reply)
+    } else {
+        Err(Failure::Unreadable { status: reply.status, reason: reason.into() })
+    }
+}
+
+fn write_without(value: &str, paths: &[String], begun: &[&str], out: &mut String) {
+    match raw::kind(value) {
+        Kind::Array => {
+            out.push('[');
+            for item in raw::items(value) {
+                raw::separate(out);
+                write_without(item, paths, begun, out);
+            }
+            out.push(']');
+        }
+        Kind::Object => {
+            out.push('{');
+            for member in raw::members(value) {
+                let name = member.name();
+                let active = paths.iter().map(String::as_str).chain(begun.iter().copied());
+                let rests: Vec<_> = active.filter_map(|path| after(path, &name)).collect();
+                if !rests.contains(&"") {
+                    raw::separate(out);
+                    out.extend([member.key, ":"]);
+                    write_without(member.value, paths, &rests, out);
+                }
+            }
+            out.push('}');
+        }
+        Kind::String | Kind::Scalar => out.push_str(value),
+    }
+}
+
+/// Only the fields at `paths`, in the shape that they had, and the paths that led nowhere. A number
+/// in a path picks one element of a list.
+pub(super) fn select<'p>(data: &str, paths: &'p [String]) -> (String, Vec<&'p str>) {
+    let mut selection = Selection { out: String::new(), matched: vec![false; paths.len()] };
+    let numbered: Vec<_> = paths.iter().map(String::as_str).enumerate().collect();
+    selection.write(data, &numbered, 0);
+    let unmatched = numbered.iter().filter(|(id, _)| !selection.matched[*id]);
+    (selection.out, unmatched.map(|(_, path)| *path).collect())
+}
+
+struct Selection {
+    out: String,
+    matched: Vec<bool>,
+}
+
+impl Selection {
+    fn write(&mut self, value: &str, paths: &[(usize, &str)], depth: usize) {
+        let mut rests = Vec::new();
+        match raw::kind(value) {
+            _ if paths.iter().any(|(_, rest)| rest.is_empty()) || value == "[]" => {
+                for (id, _) in paths {
+                    self.matched[*id] = true;
+                }
+                self.out.push_str(value);
+            }
+            Kind::Array if depth < MAX_DEPTH => {
+                self.out.push('[');
+                for (index, item) in raw::items(value).enumerate() {
+                    rests.clear();
+                    rests.extend(paths.iter().filter_map(|&(id, path)| {
+                        let (first, rest) = path.split_once('.').unwrap_or((path, ""));
+                        match first.parse::<usize>() {
+                            Ok(wanted) => (wanted == index).then_some((id, rest)),
+                            Err(_) => Some((id, path)),
+                        }
+                    }));
+                    if !rests.is_empty() {
+                        raw::separate(&mut self.out);
+                        self.write(item, &rests, depth + 1);
+                    }
+                }
+                self.out.push(']');
+            }
+            Kind::Object if depth < MAX_DEPTH => {
+                self.out.push('{');
+                for member in raw::members(value) {
+                    let name = member.name();
+                    rests.clear();
+                    rests.extend(paths.iter().filter_map(|(id, p)| Some((*id, after(p, &name)?))));
+                    if !rests.is_empty() {
+                        raw::separate(&mut self.out);
+                        self.out.extend([member.key, ":"]);
+                        self.write(member.value, &rests, depth + 1);
+                    }
+                }
+                self.out.push('}');
+            }
+            _ => self.out.push_str(value),
+        }
+    }
+}
+
+/// What is left of `path` beyond the key `name`, if it begins with that key.
+fn after<'p>(path: &'p str, name: &str) -> Option<&'p str> {
+    let rest = path.strip_prefix(name)?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
+}

@@ -1,0 +1,56 @@
+//! Escapes whatever could make text look like something that it is not.
+
+use std::fmt::Write;
+
+use crate::json::raw;
+
+/// `text` on one line, with control, invisible and reordering characters escaped.
+pub fn inert(text: &str) -> String {
+    escape(text.chars().map(|c| (c, !is_visible(c))))
+}
+
+/// Valid JSON with the same meaning as `json`, on one line, whose strings can neither act on a
+/// terminal nor open a tag, link, code span or emphasis where Markdown is rendered.
+pub fn inert_json(json: &str) -> String {
+    let risky = |c| !is_visible(c) || matches!(c, '<' | '[' | ']' | '`' | '*' | '~');
+    escape(raw::with_strings_marked(&raw::minify(json)).map(|(c, text)| (c, text && risky(c))))
+}
+
+fn escape(characters: impl Iterator<Item = (char, bool)>) -> String {
+    let mut out = String::new();
+    for (c, risky) in characters {
+        if risky {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(out, "\\u{unit:04x}");
+            }
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// The standard library's `Debug` already knows which characters do not print as themselves.
+/// It misses only the fillers, which are letters with no shape.
+fn is_visible(c: char) -> bool {
+    let filler = matches!(c, '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}');
+    c == ' ' || c.is_ascii_graphic() || (c.escape_debug().len() == 1 && !filler)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn disguises_are_escaped_and_the_meaning_is_kept() {
+        let note = "é日本\u{1b}[2K\r\u{202e}\u{e0041}<b>[x](y)`";
+        let json = serde_json::json!({ "note": [note] });
+        let shown = inert_json(&json.to_string());
+        assert_eq!(
+            shown,
+            r#"{"note":["é日本\u001b\u005b2K\r\u202e\udb40\udc41\u003cb>\u005bx\u005d(y)\u0060"]}"#
+        );
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&shown).unwrap(), json);
+        assert_eq!(inert("a\n\u{9b}b"), r"a\u000a\u009bb");
+    }
+}

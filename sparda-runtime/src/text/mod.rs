@@ -1,0 +1,23 @@
+//! Text from apps and agents, made safe to show to a person or to keep.
+
+mod inert;
+pub(crate) mod mask;
+
+pub use self::inert::{inert, inert_json};
+
+/// The start of `text`, with an ellipsis if it had more than `chars` characters.
+pub(crate) fn excerpt(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A size as the limits are documented: `4 MB`, `48 KB`, `100 bytes`.
+pub(crate) fn size(bytes: usize) -> String {
+    match bytes.trailing_zeros() {
+        20.. => format!("{} MB", bytes >> 20),
+        10.. => format!("{} KB", bytes >> 10),
+        _ => format!("{bytes} bytes"),
+    }
+}

@@ -1,0 +1,56 @@
+//! The value that `sparda::tools!()` expands to.
+
+use std::collections::HashMap;
+
+use sparda_core::{
+    config::{Config, ConfigError},
+    manifest::Manifest,
+};
+
+/// An app's generated tools and its `sparda.json`, ready to be mounted.
+#[must_use = "tools do nothing until they are mounted"]
+pub struct Tools {
+    pub(crate) manifest: Manifest,
+    pub(crate) config: Result<Config, ConfigError>,
+    pub(crate) files: &'static [(&'static str, &'static str)],
+    variables: HashMap<String, String>,
+}
+
+impl Tools {
+    /// What `tools!()` calls. `files` holds the pages and templates that the config names.
+    #[doc(hidden)]
+    pub fn __new(
+        manifest: Manifest,
+        config: &str,
+        files: &'static [(&'static str, &'static str)],
+    ) -> Self {
+        Self { manifest, config: Config::parse(config), files, variables: HashMap::new() }
+    }
+
+    /// Lets SPARDA's own tests try many configurations on one compiled app.
+    #[doc(hidden)]
+    pub fn __configure(mut self, edit: impl FnOnce(&mut Config)) -> Self {
+        if let Ok(config) = &mut self.config {
+            edit(config);
+        }
+        self
+    }
+
+    /// Supplies the prefix of routes that are nested under a path known only at run time.
+    pub fn base_path(self, prefix: impl Into<String>) -> Self {
+        self.var("SPARDA_BASE_PATH", prefix)
+    }
+
+    /// Sets one of SPARDA's environment variables for this mount alone: a key that comes from a
+    /// secret store, or a setting in a test.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// A variable's value. An empty one counts as unset, as deployment templates leave them so.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let value = self.variables.get(name).cloned().or_else(|| std::env::var(name).ok())?;
+        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+}

@@ -1,0 +1,170 @@
+//! `sparda_confirm`: the second phase of a write.
+
+use sparda_core::config::Policy;
+
+use super::{
+    Elicitation, Question, Verdict, Write,
+    approval::{self, PATIENCE},
+    ledger::{self, Entry, Ledger, Outcome, Pending, Stage},
+    run::{self, Origin},
+};
+use crate::{
+    answer::{Answer, Answered},
+    crypto,
+    json::{Json, MAX_DEPTH},
+    pipeline::{self, Call},
+};
+
+pub(super) async fn confirm(call: Call<'_>, token: &str) -> Answered {
+    let Call { pipeline, caller, .. } = call;
+    let ledger = Ledger(&*pipeline.store);
+    let id = ledger::id_of(token);
+    // Each turn either answers or moves the write one stage on, here or in a call that raced it.
+    loop {
+        let entry = ledger.entry(&id).await?.filter(|entry| entry.pending.stage != Stage::Claimed);
+        let Some(entry) = entry else { return Err(spent(call, token, &id).await?) };
+        let pending = &entry.pending;
+        if pending.caller != caller.id.to_string() || pending.site != caller.site() {
+            return Err(foreign());
+        }
+        let write = restore(call, pending)?;
+        match pending.stage {
+            Stage::Cleared { by_person }
+                if by_person || write.tool.policy != Policy::RequireHuman =>
+            {
+                let pass = pipeline.clear(&write.tool, caller)?;
+                return run::start(call, write, pass, Origin::Token(Box::new(entry))).await;
+            }
+            _ => {
+                if let Some(waiting) = seek_approval(call, &entry).await? {
+                    return Ok(waiting);
+                }
+            }
+        }
+    }
+}
+
+/// Builds the request again, under today's configuration: a replica with other settings, or a newer
+/// build, may be the one to confirm it.
+fn restore(call: Call<'_>, pending: &Pending) -> Result<Write, Answer> {
+    let changed = || {
+        Answer::error(
+            409,
+            "The tool has changed since the preview. Nothing was written; call it again.",
+        )
+    };
+    let tool = call.pipeline.catalog.find(&pending.tool).ok_or_else(changed)?;
+    pipeline::enabled(&tool)?;
+    let arguments = Json::from_valid(&pending.arguments, MAX_DEPTH).map_err(|_| changed())?;
+    let request = tool.backend().ok_or_else(changed)?.prepare(&arguments)?;
+    let write = Write { tool, arguments: arguments.into_owned(), request };
+    let (now, then) = (write.shown(), &pending.shown);
+    // A body of `null` is stored as none at all, so the bodies are not compared.
+    let same = (&now.method, &now.path, &now.headers) == (&then.method, &then.path, &then.headers);
+    if same { Ok(write) } else { Err(changed()) }
+}
+
+/// Takes one step towards a person's decision. `None` if the write has moved, and must be reread.
+async fn seek_approval(call: Call<'_>, entry: &Entry) -> Result<Option<Answer>, Answer> {
+    let Call { pipeline, elicitation, .. } = call;
+    let ledger = Ledger(&*pipeline.store);
+    let pending = &entry.pending;
+    let Stage::AwaitingPerson { question: asked } = &pending.stage else {
+        ledger.advance(entry, Stage::AwaitingPerson { question: None }, Some(PATIENCE)).await?;
+        return Ok(None);
+    };
+    let mut waiting = Answer::undecided("awaiting_approval")
+        .with("instruction", HOW_TO_APPROVE)
+        .with("expiresInMs", pending.expires_in_ms());
+    match (elicitation, asked) {
+        (Elicitation::Answered { nonce, verdict }, Some(asked)) if nonce == asked => {
+            match verdict {
+                Verdict::Dismiss => {
+                    ledger.advance(entry, Stage::AwaitingPerson { question: None }, None).await?
+                }
+                _ => {
+                    approval::decide(pipeline, entry, *verdict == Verdict::Approve, "client")
+                        .await?
+                }
+            };
+            return Ok(None);
+        }
+        (Elicitation::Available, _) => {
+            match (approval::message(pipeline.settings.app, pending), asked) {
+                (Some(message), Some(nonce)) => {
+                    waiting.question = Some(Box::new(Question { message, nonce: nonce.clone() }));
+                }
+                (Some(_), None) => {
+                    let question = Some(crypto::random_hex::<16>());
+                    ledger.advance(entry, Stage::AwaitingPerson { question }, None).await?;
+                    return Ok(None);
+                }
+                (None, _) => {}
+            }
+        }
+        _ => {}
+    }
+    Ok(Some(waiting))
+}
+
+const HOW_TO_APPROVE: &str = "Nothing has changed yet: a person must approve this write. Ask the \
+    user to run `cargo sparda approve` in their own terminal, or to use the SPARDA dashboard. Do not \
+    do that for them. Once they have, call sparda_confirm again with the same token.";
+
+/// Explains a token that has no write waiting behind it.
+async fn spent(call: Call<'_>, token: &str, id: &str) -> Answered {
+    let ledger = Ledger(&*call.pipeline.store);
+    // Read in this order: the outcome is recorded before a claimed entry is removed.
+    let is_claimed = ledger.entry(id).await?.is_some();
+    let Some(record) = ledger.outcome(id).await? else { return Ok(unknown(call, token)) };
+    if record.caller != call.caller.id.to_string() {
+        return Ok(foreign());
+    }
+    let used = |rest: &str| Answer::error(409, format_args!("This token has been used. {rest}"));
+    Ok(match record.outcome {
+        Outcome::Unused if !is_claimed => {
+            Answer::error(410, "This token has expired. Nothing was written; call the tool again.")
+                .with("state", "expired")
+        }
+        Outcome::Declined => Answer::error(
+            403,
+            "A person declined this write. Nothing was written. Do not retry it.",
+        )
+        .with("state", "declined"),
+        Outcome::Unused | Outcome::Started => {
+            used("Its write has no known outcome yet: ask again shortly, or read the resource.")
+                .with("state", "outcome_unknown")
+        }
+        Outcome::Refused { status } => {
+            used("Its write was stopped before it reached the app.").with("firstStatus", status)
+        }
+        Outcome::Finished { status, data } => {
+            let mut answer = used("Its write ran once.").with("firstStatus", status);
+            answer.data = data;
+            answer
+        }
+    })
+}
+
+fn unknown(call: Call<'_>, token: &str) -> Answer {
+    let issuer = token.split_once('.').map(|(issuer, _)| issuer);
+    let elsewhere = if issuer.is_some_and(|issuer| issuer != call.pipeline.store.id()) {
+        " It was issued before a restart, or by another replica; replicas share tokens only when \
+         SPARDA_REDIS_URL is set."
+    } else {
+        ""
+    };
+    let message = format_args!(
+        "This token is unknown, so this call wrote nothing.{elsewhere} If it was confirmed before, \
+         that write may have run: read the resource, or ask a person to check the audit log, before \
+         calling the tool again."
+    );
+    Answer::error(404, message)
+}
+
+fn foreign() -> Answer {
+    Answer::error(
+        403,
+        "This token was issued to other credentials or another host. Nothing was written.",
+    )
+}

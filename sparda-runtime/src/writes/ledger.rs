@@ -1,0 +1,165 @@
+//! What the store holds about each write, and the atomic steps between its states.
+//!
+//! A write is keyed by the digest of its token, so neither the store nor a listing reveals one.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Shown, proof::Baseline};
+use crate::{
+    clock,
+    crypto::Digest,
+    json::{self, JsonText},
+    store::{Change, Expected, Store, StoreError, Table},
+};
+
+/// How long a finished write is remembered, to tell a caller who comes back what happened.
+const MEMORY: Duration = Duration::from_secs(60 * 60);
+
+/// A previewed write.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Pending {
+    pub(super) id: String,
+    pub(super) principal: String,
+    pub(super) caller: String,
+    pub(super) site: String,
+    pub(super) tool: String,
+    pub(super) arguments: JsonText,
+    pub(super) shown: Shown,
+    pub(super) risk: String,
+    pub(super) baseline: Option<Baseline>,
+    pub(super) stage: Stage,
+    pub(super) requested_at: u64,
+    pub(super) expires_at: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Stage {
+    /// It needs a person, and the agent has not yet asked for one.
+    Previewed,
+    /// The agent has confirmed. `question` is the nonce of the elicitation that is out, if any.
+    AwaitingPerson { question: Option<String> },
+    /// The token now suffices.
+    Cleared { by_person: bool },
+    /// One confirmation or refusal has won it, and is writing its outcome.
+    Claimed,
+}
+
+/// What became of a write.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    pub(super) caller: String,
+    pub(super) outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Outcome {
+    /// Once its pending entry is gone, this means that it expired.
+    Unused,
+    Declined,
+    /// It may be running, or have run.
+    Started,
+    /// It was stopped before reaching the app.
+    Refused {
+        status: u16,
+    },
+    Finished {
+        status: u16,
+        data: Option<JsonText>,
+    },
+}
+
+/// A pending write as it was read, so that a step from it can be made only if it still stands.
+pub(super) struct Entry {
+    pub(super) pending: Pending,
+    stored: Bytes,
+}
+
+pub(super) struct Ledger<'a>(pub(super) &'a dyn Store);
+
+pub(super) fn id_of(token: &str) -> String {
+    Digest::of([token.as_bytes()]).to_string()
+}
+
+impl Ledger<'_> {
+    pub(super) async fn open(&self, pending: &Pending) -> Result<(), StoreError> {
+        self.0.swap(Table::Pending, &pending.id, Expected::Absent, put(pending)).await?;
+        self.record(&pending.id, &pending.caller, Outcome::Unused).await
+    }
+
+    pub(super) async fn entry(&self, id: &str) -> Result<Option<Entry>, StoreError> {
+        let Some(stored) = self.0.get(Table::Pending, id).await? else { return Ok(None) };
+        Ok(Some(Entry { pending: decode(&stored)?, stored }))
+    }
+
+    pub(super) async fn all_pending(&self) -> Result<Vec<Pending>, StoreError> {
+        self.0.list(Table::Pending).await?.iter().map(|stored| decode(stored)).collect()
+    }
+
+    /// Moves a write to `stage`, with a new `lifetime` if one is given. False if someone else moved
+    /// it first.
+    pub(super) async fn advance(
+        &self,
+        entry: &Entry,
+        stage: Stage,
+        lifetime: Option<Duration>,
+    ) -> Result<bool, StoreError> {
+        let renewed = lifetime.map(|lifetime| clock::unix_ms() + clock::millis(lifetime));
+        let expires_at = renewed.unwrap_or(entry.pending.expires_at);
+        let next = Pending { stage, expires_at, ..entry.pending.clone() };
+        self.0
+            .swap(Table::Pending, &next.id, Expected::Value(entry.stored.clone()), put(&next))
+            .await
+    }
+
+    /// Ends a write's wait with `outcome`. Of all who try, it returns true to one.
+    ///
+    /// The entry goes only after the outcome is recorded, so that no reader finds a write that has
+    /// started looking like one that expired.
+    pub(super) async fn close(&self, entry: &Entry, outcome: Outcome) -> Result<bool, StoreError> {
+        if !self.advance(entry, Stage::Claimed, Some(Duration::from_secs(60))).await? {
+            return Ok(false);
+        }
+        let Pending { id, caller, .. } = &entry.pending;
+        self.record(id, caller, outcome).await?;
+        self.0.swap(Table::Pending, id, Expected::Anything, Change::Remove).await
+    }
+
+    pub(super) async fn record(
+        &self,
+        id: &str,
+        caller: &str,
+        outcome: Outcome,
+    ) -> Result<(), StoreError> {
+        let change = Change::Put(encode(&Record { caller: caller.to_owned(), outcome }), MEMORY);
+        self.0.swap(Table::Outcomes, id, Expected::Anything, change).await.map(drop)
+    }
+
+    pub(super) async fn outcome(&self, id: &str) -> Result<Option<Record>, StoreError> {
+        self.0.get(Table::Outcomes, id).await?.map(|stored| decode(&stored)).transpose()
+    }
+
+    pub(super) async fn forget(&self, id: &str) -> Result<(), StoreError> {
+        self.0.swap(Table::Outcomes, id, Expected::Anything, Change::Remove).await.map(drop)
+    }
+}
+
+impl Pending {
+    pub(super) fn expires_in_ms(&self) -> u64 {
+        self.expires_at.saturating_sub(clock::unix_ms())
+    }
+}
+
+fn put(pending: &Pending) -> Change {
+    Change::Put(encode(pending), Duration::from_millis(pending.expires_in_ms().max(1)))
+}
+
+fn encode(value: &impl Serialize) -> Bytes {
+    json::to_string(value).into()
+}
+
+fn decode<T: DeserializeOwned>(stored: &[u8]) -> Result<T, StoreError> {
+    serde_json::from_slice(stored).map_err(|error| StoreError::Unavailable(error.to_string()))
+}

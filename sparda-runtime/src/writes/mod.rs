@@ -1,0 +1,93 @@
+//! The write gate: a preview, a person's approval, at most one run, and proof.
+//!
+//! `preview` stores a write and hands out its token, `approval` records a person's decision,
+//! `confirm` redeems the token, and `run` alone lets a write reach a backend.
+
+pub(crate) mod approval;
+mod audit;
+mod confirm;
+mod ledger;
+mod preview;
+mod proof;
+mod repeat;
+mod run;
+mod tools;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sparda_core::config::Policy;
+
+use self::audit::Audit;
+pub(crate) use self::{
+    approval::{Elicitation, Question, Verdict},
+    tools::tools,
+};
+use crate::{
+    answer::Answered,
+    backend::Request,
+    catalog::Tool,
+    json::{Json, JsonText},
+    pipeline::Call,
+    settings::Settings,
+};
+
+/// Takes a valid call to an enabled write as far as its policy allows.
+pub(crate) async fn gate(
+    call: Call<'_>,
+    tool: &Arc<Tool>,
+    arguments: Json<'_>,
+    request: Request,
+) -> Answered {
+    let write = Write { tool: tool.clone(), arguments: arguments.into_owned(), request };
+    match tool.policy {
+        Policy::Allow => repeat::run_unless_undelivered(call, write).await,
+        _ => preview::preview(call, write).await,
+    }
+}
+
+pub(crate) struct Writes {
+    audit: Audit,
+}
+
+impl Writes {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        Self { audit: Audit::new(settings) }
+    }
+}
+
+/// A write whose arguments are valid.
+struct Write {
+    tool: Arc<Tool>,
+    arguments: Json<'static>,
+    request: Request,
+}
+
+/// A request exactly as an agent and a person are shown it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Shown {
+    method: String,
+    path: String,
+    #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")]
+    headers: std::collections::BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<JsonText>,
+}
+
+impl Write {
+    fn shown(&self) -> Shown {
+        let body = match self.tool.route() {
+            Some(route) => route.body_argument().and_then(|name| self.arguments.get(name)),
+            None => Some(&self.arguments),
+        };
+        let headers = self.request.headers.iter().map(|(name, value)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+        });
+        Shown {
+            method: self.request.method.to_string(),
+            path: self.request.target.clone(),
+            headers: headers.collect(),
+            body: body.map(Json::to_text),
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! The only place where a write reaches a backend.
+//!
+//! It runs in a task of its own, so that a client that goes away neither abandons it nor leaves its
+//! bookkeeping half done.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use tokio::{sync::oneshot, time::sleep};
+
+use super::{
+    Write,
+    audit::{Event, Line},
+    ledger::{Entry, Ledger, Outcome},
+    proof::{self, Baseline, Reader},
+};
+use crate::{
+    answer::{Answer, Answered},
+    backend::{Failure, Reply},
+    caller::Caller,
+    json::JsonText,
+    pipeline::{Call, GRACE, Pass, Pipeline},
+    shape::fit,
+    store::{Change, Expected, Table},
+};
+
+/// How much of a reply is kept for a caller who missed it.
+const REMEMBERED_BYTES: usize = 4096;
+
+/// What entitles a write to run.
+pub(super) enum Origin {
+    Token(Box<Entry>),
+    /// The `allow` policy. `key` is shared by every repeat of the same write.
+    Allowed {
+        id: String,
+        key: String,
+    },
+}
+
+pub(super) async fn start(call: Call<'_>, write: Write, pass: Pass, origin: Origin) -> Answered {
+    let (client, answer) = oneshot::channel();
+    let (pipeline, caller) = (call.pipeline.clone(), call.caller.clone());
+    let run = Run { pipeline, caller, write, origin, client: Some(client), lock: None };
+    call.pipeline.tasks.spawn(run.finish(pass));
+    answer.await.map_err(|_| Answer::undecided("outcome_unknown").with("instruction", READ_IT))
+}
+
+const READ_IT: &str = "The write may or may not have taken effect. Do not send it again: read the \
+                       resource to find out.";
+
+pub(super) fn outcome_unknown(pipeline: &Pipeline, write: &Write, ask_again: &str) -> Answer {
+    Answer::undecided("outcome_unknown")
+        .with("instruction", format!("{READ_IT} For the app's own answer, {ask_again}."))
+        .with_some("inspect", Reader::nearest(pipeline, write))
+}
+
+struct Run {
+    pipeline: Arc<Pipeline>,
+    caller: Caller,
+    write: Write,
+    origin: Origin,
+    /// Taken once the client has been answered, or has left.
+    client: Option<oneshot::Sender<Answer>>,
+    lock: Option<String>,
+}
+
+impl Run {
+    async fn finish(mut self, mut pass: Pass) {
+        if let Err(lost) = self.claim().await {
+            self.deliver(lost);
+            return;
+        }
+        let (answer, outcome) = match self.prepare().await {
+            Ok(before) => {
+                let sent = self.send(&mut pass).await;
+                self.conclude(sent, before).await
+            }
+            Err(refusal) => {
+                let status = refusal.status();
+                self.audit(Event::Refused { status }).await;
+                (refusal, Outcome::Refused { status })
+            }
+        };
+        if let Some(lock) = &self.lock {
+            // Should this fail, the lock expires by itself.
+            let _ = self
+                .pipeline
+                .store
+                .swap(Table::Locks, lock, Expected::Anything, Change::Remove)
+                .await;
+        }
+        match self.origin {
+            Origin::Token(_) => {
+                self.remember(outcome).await;
+                self.deliver(answer);
+            }
+            Origin::Allowed { .. } => {
+                if !self.deliver(answer) {
+                    self.remember(outcome).await;
+                }
+            }
+        }
+    }
+
+    /// Spends the token. This is the step that makes a write happen at most once.
+    async fn claim(&self) -> Result<(), Answer> {
+        let Origin::Token(entry) = &self.origin else { return Ok(()) };
+        if Ledger(&*self.pipeline.store).close(entry, Outcome::Started).await? {
+            return Ok(());
+        }
+        let message = "This token has just been used or declined, so this call wrote nothing. Send \
+                       it again to learn the outcome.";
+        Err(Answer::error(409, message))
+    }
+
+    /// Everything that can still stop the write. Returns its target as it stands.
+    async fn prepare(&mut self) -> Result<Option<Baseline>, Answer> {
+        let reader = Reader::nearest(&self.pipeline, &self.write).filter(Reader::is_exact);
+        let previewed = match &self.origin {
+            Origin::Token(entry) => entry.pending.baseline.clone(),
+            Origin::Allowed { .. } => None,
+        };
+        let before = match (reader, previewed) {
+            (Some(reader), Some(previewed)) => {
+                self.lock_target(reader.path()).await?;
+                Some(reader.unchanged_since(&previewed, &self.pipeline, &self.caller).await?)
+            }
+            (Some(reader), None) => reader.read(&self.pipeline, &self.caller).await.ok(),
+            (None, _) => None,
+        };
+        self.pipeline.writes.audit.append(self.line(Event::Started)).await?;
+        Ok(before)
+    }
+
+    /// Without this, two writes previewed against one state could both find it unchanged.
+    async fn lock_target(&mut self, path: &str) -> Result<(), Answer> {
+        let key = format!("{}{path}", self.caller.site());
+        let timeout = self.write.tool.timeout;
+        let give_up = tokio::time::Instant::now() + timeout;
+        let hold =
+            || Change::Put(bytes::Bytes::new(), timeout.max(self.pipeline.settings.timeout()) * 2);
+        while !self.pipeline.store.swap(Table::Locks, &key, Expected::Absent, hold()).await? {
+            if tokio::time::Instant::now() >= give_up {
+                let message = "Another write to this target is still running. Nothing was written.";
+                return Err(Answer::error(409, message));
+            }
+            sleep(Duration::from_millis(20)).await;
+        }
+        self.lock = Some(key);
+        Ok(())
+    }
+
+    /// Sends the write and waits for it, however long it takes. The client is let go at the deadline.
+    async fn send(&mut self, pass: &mut Pass) -> Result<Reply, Failure> {
+        let mut client = self.client.take();
+        let Write { tool, request, .. } = &self.write;
+        let sent = {
+            let mut sending = pin!(self.pipeline.exchange(pass, tool, request, &self.caller));
+            let left = async {
+                client.as_mut()?.closed().await;
+                Some(())
+            };
+            let early = tokio::select! {
+                biased;
+                sent = &mut sending => Some(sent),
+                _ = left => None,
+                () = sleep(tool.timeout + GRACE) => None,
+            };
+            match early {
+                Some(sent) => sent,
+                None => {
+                    let let_go = async {
+                        self.remember(Outcome::Started).await;
+                        let _ = client.take().map(|client| client.send(self.unknown()));
+                    };
+                    tokio::join!(sending, let_go).0
+                }
+            }
+        };
+        self.client = client;
+        sent
+    }
+
+    async fn conclude(
+        &self,
+        sent: Result<Reply, Failure>,
+        before: Option<Baseline>,
+    ) -> (Answer, Outcome) {
+        let Self { pipeline, caller, write, .. } = self;
+        let reply = match sent {
+            Ok(reply) => reply,
+            Err(failure) => return self.fail(failure).await,
+        };
+        let status = reply.status;
+        self.audit(Event::Finished { status }).await;
+        let data =
+            reply.json().map(|data| JsonText::assembled(fit::abridge(data, REMEMBERED_BYTES)));
+        let proof = match status {
+            ..400 => Some(proof::gather(pipeline, caller, write, &reply, before).await),
+            _ => None,
+        };
+        let answer = pipeline.shape(&write.tool, reply, None).await.with_some("proof", proof);
+        (answer, Outcome::Finished { status, data })
+    }
+
+    async fn fail(&self, failure: Failure) -> (Answer, Outcome) {
+        let status = failure.status();
+        let (event, answer, outcome) = match failure {
+            Failure::Unreachable(_) | Failure::WrongRoute(_) | Failure::NoRoute => {
+                (Event::Refused { status }, failure.into(), Outcome::Refused { status })
+            }
+            // The handler answered, so a body that cannot be shown does not make the write a failure.
+            Failure::Unreadable { status, .. } => {
+                let answer = Answer::new(status).with("note", failure.to_string());
+                (Event::Finished { status }, answer, Outcome::Finished { status, data: None })
+            }
+            Failure::Panicked => {
+                let answer = Answer::from(failure).with("instruction", READ_IT);
+                (Event::Finished { status }, answer, Outcome::Finished { status, data: None })
+            }
+            Failure::TimedOut(_) | Failure::Interrupted(_) => {
+                let answer = Answer::undecided("outcome_unknown")
+                    .with("error", failure.to_string())
+                    .with("instruction", READ_IT)
+                    .with_some("inspect", Reader::nearest(&self.pipeline, &self.write));
+                (Event::Unknown, answer, Outcome::Started)
+            }
+        };
+        self.audit(event).await;
+        (answer, outcome)
+    }
+
+    fn unknown(&self) -> Answer {
+        let ask_again = match self.origin {
+            Origin::Token(_) => "call sparda_confirm with the same token later",
+            Origin::Allowed { .. } => "repeat this call later",
+        };
+        outcome_unknown(&self.pipeline, &self.write, ask_again)
+    }
+
+    /// False if nobody is waiting any more.
+    fn deliver(&mut self, answer: Answer) -> bool {
+        self.client.take().is_some_and(|client| client.send(answer).is_ok())
+    }
+
+    async fn remember(&self, outcome: Outcome) {
+        let key = match &self.origin {
+            Origin::Token(entry) => &entry.pending.id,
+            Origin::Allowed { key, .. } => key,
+        };
+        let (ledger, caller) = (Ledger(&*self.pipeline.store), self.caller.id.to_string());
+        if let Err(error) = ledger.record(key, &caller, outcome).await {
+            tracing::warn!(%error, "a write's outcome could not be stored");
+        }
+    }
+
+    async fn audit(&self, event: Event) {
+        self.pipeline.writes.audit.note(self.line(event)).await;
+    }
+
+    fn line(&self, event: Event) -> Line {
+        let id = match &self.origin {
+            Origin::Token(entry) => &entry.pending.id,
+            Origin::Allowed { id, .. } => id,
+        };
+        Line::of(id, event, &self.caller, &self.write)
+    }
+}

@@ -1,0 +1,57 @@
+//! What SPARDA's tests share. The official clients have tests of their own; [`Client`] is for what
+//! they hide or cannot send.
+
+mod client;
+
+use std::path::Path;
+
+use serde_json::Value;
+use sparda::Tools;
+
+pub use self::client::{Client, Response};
+
+/// The agent key of every app prepared by a [`Scratch`].
+pub const AGENT_KEY: &str = "agent-key-for-tests";
+/// The operator key of every app prepared by a [`Scratch`].
+pub const OPERATOR_KEY: &str = "operator-key-for-tests";
+
+/// A state folder that lasts as long as this value.
+pub struct Scratch(tempfile::TempDir);
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self(tempfile::tempdir().expect("a temporary folder"))
+    }
+}
+
+impl Scratch {
+    /// Gives `tools` this folder and the two known keys.
+    pub fn prepare(&self, tools: Tools) -> Tools {
+        tools
+            .var("SPARDA_STATE_DIR", self.path().to_string_lossy())
+            .var("SPARDA_KEY", AGENT_KEY)
+            .var("SPARDA_OPERATOR_KEY", OPERATOR_KEY)
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// The lines of the audit log so far.
+    pub fn audit(&self) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.path().join("audit.jsonl")).unwrap_or_default();
+        log.lines().map(|line| serde_json::from_str(line).expect("a line of JSON")).collect()
+    }
+}
+
+/// Waits until `condition` holds, and fails the test if it never does.
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    for _ in 0..3000 {
+        if condition().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    panic!("gave up waiting until {what}");
+}
