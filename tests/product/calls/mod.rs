@@ -1,0 +1,1 @@
+//! Calls are faithful and safe.

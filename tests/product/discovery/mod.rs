@@ -1,0 +1,1 @@
+//! The `sparda` tool, and the two surfaces.

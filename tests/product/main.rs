@@ -1,0 +1,7 @@
+//! The whole product, driven through `/mcp`. It is one binary, as each would be linked anew.
+
+mod calls;
+mod discovery;
+mod learning;
+mod production;
+mod writes;

@@ -1,0 +1,1 @@
+//! Replicas, OAuth, the dashboard and telemetry.
