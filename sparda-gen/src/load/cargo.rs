@@ -36,7 +36,7 @@ impl Workspace {
         members.sort_by(|a, b| a.name.cmp(&b.name));
         let (lock, resolved) = (OnceCell::new(), OnceCell::new());
         let cargo = Cargo { root: root.clone(), offline: options.offline, lock, resolved };
-        Ok(Self { root, members, origin: Origin::Disk(cargo) })
+        Ok(Self { root, members, origin: Origin::Disk(Box::new(cargo)) })
     }
 }
 
@@ -122,7 +122,8 @@ fn metadata(manifest: Option<&Path>, flags: &[&str]) -> Result<Metadata, String>
 }
 
 fn package(package: &cargo_metadata::Package) -> Package {
-    let targets = package.targets.iter().filter_map(|target| {
+    // A published crate may list examples that it does not ship.
+    let targets = package.targets.iter().filter(|it| it.src_path.is_file()).filter_map(|target| {
         let kind = match target {
             it if it.is_bin() => TargetKind::Binary,
             it if it.is_example() => TargetKind::Example,

@@ -42,7 +42,7 @@ pub fn conditions(attributes: &[Attribute], krate: CrateId) -> Option<Vec<Cfg>> 
                 Verdict::Always(true) => {}
                 Verdict::Always(false) => return None,
                 Verdict::When(predicate) => {
-                    conditions.push(Cfg { predicate: predicate.into(), krate })
+                    conditions.push(Cfg { predicate: predicate.into(), krate });
                 }
             }
         }

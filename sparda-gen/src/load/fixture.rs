@@ -37,12 +37,8 @@ impl Program {
                     dependencies.extend(entries.split_whitespace().skip(1).map(dependency));
                 }
                 Some(path) => {
-                    _ = files
-                        .entry({
-                            current = path;
-                            path.into()
-                        })
-                        .or_default()
+                    current = path;
+                    files.entry(path.into()).or_default();
                 }
                 None if line.trim().is_empty() && !files.contains_key(Path::new(current)) => {}
                 None => files.entry(current.into()).or_default().extend([line, "\n"]),

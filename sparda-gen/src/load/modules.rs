@@ -163,7 +163,9 @@ impl Program {
             if data.inline {
                 return self.collect(module, data.cfg.clone(), data.pending.take());
             }
-            let Some(file) = self.source(module).and_then(|file| self.parse(file)) else {
+            let Some(file) =
+                self.source(module).and_then(|file| self.parse(file, self.package_of(module)))
+            else {
                 return Items::default();
             };
             match cfg::conditions(&file.attrs, data.krate) {
@@ -211,24 +213,19 @@ impl Program {
             let has_path = item.attrs.iter().any(|attribute| attribute.path().is_ident("path"));
             let mut candidates = explicit.iter().chain(usual.iter().filter(|_| !has_path));
             let file = candidates.find(|path| self.workspace.has_file(path));
-            let refuse = |problem: &str| {
+            let refuse = |diagnostic: fn(String) -> Diagnostic, problem: &str| {
                 let message = format!("the file of module `{name}` {problem}");
-                // A build script or another platform may supply what a conditional module lacks.
-                let diagnostic = if cfg.is_empty() {
-                    Diagnostic::error(message)
-                } else {
-                    Diagnostic::warning(message)
-                };
-                self.report(diagnostic.at(self.location(item.ident.span())));
+                self.report(diagnostic(message).at(self.location(item.ident.span())));
                 None
             };
             match file {
-                None => return refuse("is missing"),
+                // A build script may write it, or another edition of the app may have it.
+                None => return refuse(Diagnostic::warning, "is missing"),
                 Some(file) if self.ancestors(parent).any(|it| self[it].file == *file) => {
-                    return refuse("includes itself");
+                    return refuse(Diagnostic::error, "includes itself");
                 }
                 Some(file) if self.count_inclusion(outer.krate, file) > MAX_INCLUSIONS => {
-                    return refuse("is included too many times");
+                    return refuse(Diagnostic::error, "is included too many times");
                 }
                 Some(file) if explicit.contains(file) => Module::in_file(outer.krate, file.clone()),
                 Some(file) => Module { folder, ..Module::in_file(outer.krate, file.clone()) },

@@ -50,7 +50,7 @@ impl Program {
         }
     }
 
-    pub(super) fn parse(&self, file: &Rc<SourceFile>) -> Option<syn::File> {
+    pub(super) fn parse(&self, file: &Rc<SourceFile>, package: PackageId) -> Option<syn::File> {
         let register = |span: Span| {
             if !span.byte_range().is_empty() || span.file() != Span::call_site().file() {
                 self.parsed.borrow_mut().insert(span.file(), file.clone());
@@ -74,7 +74,14 @@ impl Program {
             let end = file.text.trim_end().len();
             let at = self.location(error.span());
             let at = at.unwrap_or_else(|| Location::new(&file.name, &file.text, end..end));
-            self.report(Diagnostic::error(format!("cannot parse {}: {error}", file.name)).at(at));
+            let message = format!("cannot parse {}: {error}", file.name);
+            // The app's author cannot mend a dependency, whose items then count as unreadable.
+            let diagnostic = if self.is_member(package) {
+                Diagnostic::error(message)
+            } else {
+                Diagnostic::warning(message)
+            };
+            self.report(diagnostic.at(at));
         };
         parsed.map_err(report).ok()
     }
@@ -86,11 +93,10 @@ impl Program {
 pub(super) fn check_depth(tokens: TokenStream, outer: usize) -> syn::Result<()> {
     const LIMIT: usize = 50_000;
     const NESTING: usize = 20;
-    let (mut run, mut angles, mut after_block) = (0, 0_usize, false);
+    let (mut run, mut angles) = (0, 0_usize);
+    let (mut after_block, mut after_angle) = (false, false);
     for token in tokens {
-        // A word after a block starts the next item or statement, unless it continues this one.
-        if after_block && matches!(&token, TokenTree::Ident(word) if word != "else" && word != "as")
-        {
+        if after_block && starts_anew(&token) {
             (run, angles) = (0, 0);
         }
         if outer + run + NESTING * angles > LIMIT {
@@ -101,6 +107,8 @@ pub(super) fn check_depth(tokens: TokenStream, outer: usize) -> syn::Result<()> 
             TokenTree::Punct(punct) => match punct.as_char() {
                 ';' => (run, angles) = (0, 0),
                 ',' | '#' => run = 0,
+                // A shift opens nothing, and a table of flags has thousands.
+                '<' if after_angle => (run, angles) = (run + NESTING, angles.saturating_sub(1)),
                 '<' => angles += 1,
                 '>' => angles = angles.saturating_sub(1),
                 '.' | '?' | ':' => run += 1,
@@ -113,6 +121,15 @@ pub(super) fn check_depth(tokens: TokenStream, outer: usize) -> syn::Result<()> 
             TokenTree::Ident(word) if word == "return" || word == "break" => run += NESTING,
             TokenTree::Ident(_) | TokenTree::Literal(_) => run += 1,
         }
+        after_angle = matches!(&token, TokenTree::Punct(it) if it.as_char() == '<');
     }
     Ok(())
+}
+
+/// Whether a token that follows a block begins the next item, statement or arm.
+fn starts_anew(token: &TokenTree) -> bool {
+    match token {
+        TokenTree::Ident(word) => word != "else" && word != "as",
+        other => matches!(other, TokenTree::Literal(_)),
+    }
 }

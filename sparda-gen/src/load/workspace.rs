@@ -20,7 +20,7 @@ pub struct Workspace {
 }
 
 pub(super) enum Origin {
-    Disk(Cargo),
+    Disk(Box<Cargo>),
     Memory { files: BTreeMap<PathBuf, String>, registry: Vec<Package> },
 }
 

@@ -104,7 +104,10 @@ impl Program {
         let found = outside()
             .or_else(|| external::listed(&unread, name, namespace))
             .or_else(|| external::prelude(name, namespace).map(Res::External))
-            .or_else(|| self.search_unread(&unread, name, namespace));
+            .or_else(|| self.search_unread(&unread, name, namespace))
+            .or_else(|| {
+                self.differently_named_crate(module, name).filter(|_| namespace == Namespace::Type)
+            });
         found.map(always).unwrap_or_default()
     }
 
@@ -182,7 +185,11 @@ impl Program {
                     Res::Module(source) => self.search(*source, module, query, seen, into),
                     Res::External(path) => into.unread.push(path.clone()),
                     other => {
-                        extend(&mut into.found, self.step(other, &query.name, query.namespace), &[])
+                        extend(
+                            &mut into.found,
+                            self.step(other, &query.name, query.namespace),
+                            &[],
+                        );
                     }
                 }
             }
@@ -254,6 +261,22 @@ impl Program {
                 _ => None,
             })
         })
+    }
+
+    /// The dependency whose library drops part of its package's name, as `md-5` and `xml-rs` do.
+    /// Only reading every dependency would tell for certain.
+    fn differently_named_crate(&self, module: ModuleId, name: &str) -> Option<Res> {
+        let package = self.package_of(module);
+        let mut dependencies = self[package].dependencies.iter().enumerate();
+        let (index, dependency) = dependencies.find(|(_, it)| {
+            let affixes =
+                ["serde_", "rust_"].iter().filter_map(|affix| it.name.strip_prefix(affix));
+            affixes.chain(it.name.strip_suffix("_rs")).any(|it| it == name)
+                || it.name.replace('_', "") == name
+        })?;
+        Some(External::root(package, index, dependency))
+            .filter(|it| !it.is_sealed())
+            .map(Res::External)
     }
 
     /// A macro that is in scope without an import.

@@ -110,7 +110,7 @@ impl Program {
         match &self[def].item {
             Item::Impl(item) => scope.self_ty = Some(self.ty(&scope, &item.self_ty)),
             Item::Struct(_) | Item::Enum(_) | Item::Union(_) => {
-                scope.self_ty = Some(Ty::Def(def, arguments.to_vec()))
+                scope.self_ty = Some(Ty::Def(def, arguments.to_vec()));
             }
             _ => {}
         }

@@ -74,7 +74,7 @@ impl<'p> Interest<'p> {
         let mut calls = self.calls.borrow_mut();
         match data.owner.map(|owner| &self.program[owner].name) {
             Some(owner) => {
-                calls.extend([format!("{owner}::{}", data.name), format!("Self::{}", data.name)])
+                calls.extend([format!("{owner}::{}", data.name), format!("Self::{}", data.name)]);
             }
             None => _ = calls.insert(data.name.clone()),
         }

@@ -212,7 +212,7 @@ impl<'p> Search<'p> {
                 match served.iter_mut().find(|known| known.entry == *entry && known.is_mostly(&new))
                 {
                     Some(known) => {
-                        *known = candidate([&known.routers[..], &new.routers].concat(), true)
+                        *known = candidate([&known.routers[..], &new.routers].concat(), true);
                     }
                     None => served.push(new),
                 }

@@ -11,6 +11,11 @@ pub(super) fn is_transparent(name: &str) -> bool {
     NAMES.split(' ').any(|it| it == name)
 }
 
+/// Whether a method is called for what it does to a list or string.
+pub(super) fn is_mutator(name: &str) -> bool {
+    matches!(name, "push" | "push_str" | "append" | "extend" | "extend_from_slice" | "insert")
+}
+
 impl<'p> Evaluator<'p> {
     /// A function that is known by how it is written, with no need to resolve it.
     pub(super) fn standard_function(
@@ -54,6 +59,10 @@ impl<'p> Evaluator<'p> {
             (Value::List(list), "push") => {
                 assign(self, Value::list([&list.items[..], &[(Guard::default(), first)]].concat()))
             }
+            (Value::List(list), "insert") => assign(
+                self,
+                Value::list([&list.items[..], &[(Guard::default(), call.argument(1))]].concat()),
+            ),
             (_, "push") if first.weight() == Weight::Routes => {
                 assign(self, Value::list_of([value.clone(), first]))
             }
@@ -85,11 +94,7 @@ impl<'p> Evaluator<'p> {
             (_, "then" | "then_some") => {
                 let guard = Guard::words("a test at run time");
                 let some = |this: &mut Self| {
-                    if name == "then" {
-                        this.invoke(first, &call.with(Vec::new()), None)
-                    } else {
-                        first
-                    }
+                    if name == "then" { this.invoke(first, &call.with(Vec::new())) } else { first }
                 };
                 Some(match value {
                     Value::Bool(true) => some(self),
@@ -107,7 +112,7 @@ impl<'p> Evaluator<'p> {
     fn option_method(&mut self, value: &Value<'p>, call: &Call<'p>) -> Option<Value<'p>> {
         let present = self.is_present(value.clone());
         let apply = |this: &mut Self, index, arguments| {
-            this.invoke(call.argument(index), &call.with(arguments), None)
+            this.invoke(call.argument(index), &call.with(arguments))
         };
         let mapped = |this: &mut Self, index| {
             let inner = match this.present(value.clone()) {
@@ -155,7 +160,7 @@ impl<'p> Evaluator<'p> {
                 (
                     guard.clone(),
                     this.guarded(guard, |this| {
-                        this.invoke(first.clone(), &call.with(vec![item.clone()]), None)
+                        this.invoke(first.clone(), &call.with(vec![item.clone()]))
                     }),
                 )
             });
@@ -181,7 +186,7 @@ impl<'p> Evaluator<'p> {
                 .flatten(vec![(Guard::default(), Value::list(items)), (Guard::default(), first)]),
             "fold" => items.into_iter().fold(first, |sum, (guard, item)| {
                 let step = call.with(vec![sum.clone(), item]);
-                self.branch(&guard, |this| this.invoke(call.argument(1), &step, None), |_| sum)
+                self.branch(&guard, |this| this.invoke(call.argument(1), &step), |_| sum)
             }),
             "reduce" => {
                 let ((_, start), rest) = items.split_first()?;

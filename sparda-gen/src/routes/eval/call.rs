@@ -46,7 +46,7 @@ impl<'p> Evaluator<'p> {
         {
             return Work::Call(function, self.put_off(call)).later();
         }
-        self.invoke(function, &call, None)
+        self.invoke(function, &call)
     }
 
     pub(super) fn takes_routes(&mut self, call: &Call<'p>) -> bool {
@@ -65,7 +65,7 @@ impl<'p> Evaluator<'p> {
         call
     }
 
-    pub(super) fn invoke(&mut self, function: Value<'p>, call: &Call<'p>, want: Want) -> Value<'p> {
+    pub(super) fn invoke(&mut self, function: Value<'p>, call: &Call<'p>) -> Value<'p> {
         let value = self.deeper(|this| match this.force(function, None) {
             Value::Function(def, scope) => this.enter(def, scope, call),
             Value::Closure(closure) => this.within(closure.frame.clone(), |this| {
@@ -77,7 +77,7 @@ impl<'p> Evaluator<'p> {
             Value::Either(it) => {
                 let side = |function: &Value<'p>| {
                     let function = function.clone();
-                    move |this: &mut Self| this.invoke(function, call, want)
+                    move |this: &mut Self| this.invoke(function, call)
                 };
                 this.branch(&it.guard, side(&it.then), side(&it.otherwise))
             }
@@ -144,7 +144,7 @@ impl<'p> Evaluator<'p> {
             && let Some(builder) = self.vocabularies().find_map(|it| (it.builder)("ServiceConfig"))
         {
             let config = self.allocate(Router::new(builder).into());
-            self.invoke(result, &call.with(vec![config]), None);
+            self.invoke(result, &call.with(vec![config]));
         }
     }
 
@@ -189,7 +189,7 @@ impl<'p> Evaluator<'p> {
 
     fn result_of(&mut self, path: &External, call: &Call<'p>, want: Want) -> Option<Value<'p>> {
         let function = self.open_function(path, call)?;
-        let result = self.invoke(function, call, want);
+        let result = self.invoke(function, call);
         Some(self.force(result, want))
     }
 
@@ -228,7 +228,11 @@ impl<'p> Evaluator<'p> {
                         let borrows =
                             matches!(receiver.kind, syn::ReceiverKind::Reference(_, _, Some(_)));
                         let argument = if borrows { argument } else { this.read(argument) };
-                        this.declare("self".to_owned(), true, argument);
+                        this.declare(
+                            "self".to_owned(),
+                            borrows || receiver.mutability.is_some(),
+                            argument,
+                        );
                     }
                     FnArg::Typed(it) => {
                         let argument = this.declared_as(argument, Some(&it.ty));
@@ -300,7 +304,7 @@ impl<'p> Evaluator<'p> {
             .then(|| self.open_function(path, call))
             .flatten()
         {
-            return self.invoke(function, call, None);
+            return self.invoke(function, call);
         }
         // `Router::merge(a, b)` is `a.merge(b)`.
         if let (Value::Router(_), true) =
@@ -362,7 +366,7 @@ impl<'p> Evaluator<'p> {
             let value = match self.read(argument.clone()) {
                 closure @ Value::Closure(_) if closure.weight() > Weight::Plain => self
                     .guarded(&Guard::words(&call.name), |this| {
-                        this.invoke(closure, &call.with(Vec::new()), None)
+                        this.invoke(closure, &call.with(Vec::new()))
                     }),
                 other => other,
             };

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::{Evaluator, Guard, Place, Router, Unknown, Value, Weight};
+use super::{Evaluator, Guard, Place, Router, Unknown, Value, Weight, lazy::typed};
 
 #[derive(Default)]
 pub(super) struct Flow<'p> {
@@ -213,13 +213,13 @@ impl<'p> Evaluator<'p> {
                 (whole.ty().cloned(), None, Vec::new())
             }
             Value::Unknown(_) => return whole,
-            _ if value.weight() > Weight::Plain => {
+            _ => {
                 let forced = self.force(whole, None);
+                let is_struct = matches!(forced, Value::Record(_));
                 let forced =
-                    if matches!(forced, Value::Record(_)) { forced } else { self.forget(forced) };
+                    if is_struct { forced } else { typed(forced.product(&[]), forced.ty()) };
                 return self.deeper(|this| this.replaced(forced, fields, value));
             }
-            _ => return self.forget(whole),
         };
         let old = self.field(whole, name.clone());
         all.retain(|(field, _)| field != name);

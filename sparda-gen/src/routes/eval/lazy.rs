@@ -130,7 +130,7 @@ impl<'p> Evaluator<'p> {
     fn work(&mut self, work: &Work<'p>, want: Want) -> Value<'p> {
         match work {
             Work::Path(path, call) => self.item(path, call),
-            Work::Call(function, call) => self.invoke(function.clone(), call, want),
+            Work::Call(function, call) => self.invoke(function.clone(), call),
             Work::Method(receiver, call) => {
                 let receiver = self.allocate(receiver.clone());
                 self.dispatch(receiver, call, want)
@@ -169,7 +169,7 @@ impl<'p> Evaluator<'p> {
         match (&value, peeled(ty)) {
             (Value::Foreign(it), Ty::Def(..)) if it.0.is("std", "default") => {
                 let default = self.members(peeled(ty), &it.1).unwrap_or_default();
-                typed(self.invoke(default, &it.1, None), Some(ty))
+                typed(self.invoke(default, &it.1), Some(ty))
             }
             (Value::Foreign(it), _)
                 if let Some(builder) = builder_of(ty).filter(|_| it.0.is("std", "default")) =>

@@ -231,7 +231,7 @@ fn split(tokens: TokenStream) -> Vec<TokenStream> {
             TokenTree::Punct(it)
                 if !is_joined && (it.as_char(), it.spacing()) == (':', Spacing::Alone) =>
             {
-                current.clear()
+                current.clear();
             }
             TokenTree::Punct(it) if !is_joined && matches!(it.as_char(), ',' | ';' | '=') => {
                 if it.as_char() == '=' && it.spacing() == Spacing::Joint {
@@ -242,7 +242,7 @@ fn split(tokens: TokenStream) -> Vec<TokenStream> {
             TokenTree::Group(it)
                 if current.is_empty() && it.delimiter() == proc_macro2::Delimiter::Brace =>
             {
-                pieces.push(token.into())
+                pieces.push(token.into());
             }
             _ => current.push(token),
         }

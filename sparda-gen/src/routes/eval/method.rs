@@ -6,7 +6,7 @@ use syn::Expr;
 
 use super::{
     Call, Evaluator, Guard, Router, Value, Want, Weight,
-    builtin::is_transparent,
+    builtin::{is_mutator, is_transparent},
     call::{builder_of, suggests_routes},
     lazy::Work,
 };
@@ -52,7 +52,7 @@ impl<'p> Evaluator<'p> {
         }
         let call = self.put_off(call);
         match receiver {
-            Value::Place(place) if is_statement => {
+            Value::Place(place) if is_statement || is_mutator(&call.name) => {
                 self.write(&place, Work::Mutate(value, call).later());
                 Value::default()
             }
@@ -143,7 +143,7 @@ impl<'p> Evaluator<'p> {
         // Another crate's extension: `pipe(|router| ..)`, or one that adds routes of its own.
         if let [closure @ Value::Closure(it)] = call.arguments.as_slice()
             && it.active
-            && let result = self.invoke(closure.clone(), &call.with(vec![value.clone()]), None)
+            && let result = self.invoke(closure.clone(), &call.with(vec![value.clone()]))
             && result.weight() == Weight::Routes
         {
             return result;
@@ -242,17 +242,16 @@ impl<'p> Evaluator<'p> {
         if matches!(self.program[def].item, syn::Item::Trait(_)) {
             let mut methods = self.interest.methods_named(&call.name).to_vec();
             methods.retain(|&it| self.trait_of(it) == Some(def));
-            return self.any_of(&methods, receiver, call, want);
+            return self.any_of(&methods, receiver, call);
         }
         match self.members(ty, call) {
-            Some(method) => Some(self.invoke(method, &with_receiver(receiver, call), want)),
+            Some(method) => Some(self.invoke(method, &with_receiver(receiver, call))),
             None => {
                 let (deref, scope) =
                     self.program.associated(ty, "deref").filter(|_| !is_transparent(&call.name))?;
                 let target = self.invoke(
                     Value::Function(deref, Rc::new(scope)),
                     &call.with(vec![receiver.clone()]),
-                    None,
                 );
                 Some(self.dispatch(target, call, want))
             }
@@ -277,7 +276,7 @@ impl<'p> Evaluator<'p> {
             Some((rank, is_elsewhere, def))
         });
         let (.., def) = fits.min()?;
-        self.any_of(&[def], receiver, call, None)
+        self.any_of(&[def], receiver, call)
     }
 
     /// Finds a method of a value of unknown type, where only one thing can be meant.
@@ -318,7 +317,7 @@ impl<'p> Evaluator<'p> {
         let first = self.trait_of(*methods.first()?);
         let is_one_thing = methods.len() == 1
             || first.is_some() && methods.iter().all(|&it| self.trait_of(it) == first);
-        is_one_thing.then(|| self.any_of(&methods, receiver, call, want))?
+        is_one_thing.then(|| self.any_of(&methods, receiver, call))?
     }
 
     fn trait_of(&self, method: DefId) -> Option<DefId> {
@@ -336,7 +335,6 @@ impl<'p> Evaluator<'p> {
         methods: &[DefId],
         receiver: &Value<'p>,
         call: &Call<'p>,
-        want: Want,
     ) -> Option<Value<'p>> {
         let (&def, rest) = methods.split_first()?;
         let scope = self.program.scope_of(def, &[]);
@@ -359,10 +357,12 @@ impl<'p> Evaluator<'p> {
         };
         let method = Value::Function(def, Rc::new(self.program.bind(scope, def, &arguments)));
 
-        let first = |this: &mut Self| this.invoke(method, &with_receiver(&own, call), want);
-        Some(self.branch(&guard, first, |this| {
-            this.any_of(rest, receiver, call, want).unwrap_or_default()
-        }))
+        let first = |this: &mut Self| this.invoke(method, &with_receiver(&own, call));
+        Some(
+            self.branch(&guard, first, |this| {
+                this.any_of(rest, receiver, call).unwrap_or_default()
+            }),
+        )
     }
 }
 

@@ -123,7 +123,7 @@ impl<'p> Evaluator<'p> {
             Op::Listen(index) => {
                 let app = match self.force(call.argument(index), Some(builder)) {
                     factory @ (Value::Closure(_) | Value::Function(..)) => {
-                        self.invoke(factory, &call.with(Vec::new()), Some(builder))
+                        self.invoke(factory, &call.with(Vec::new()))
                     }
                     app => app,
                 };
@@ -239,7 +239,7 @@ impl<'p> Evaluator<'p> {
         };
         let function = self.force(function, builder);
         let function = self.opened(function, builder);
-        self.invoke(function, &call.with(vec![argument]), builder)
+        self.invoke(function, &call.with(vec![argument]))
     }
 
     fn attach(&mut self, router: Router<'p>, hook: &str, call: &Call<'p>) -> Value<'p> {
@@ -255,7 +255,6 @@ impl<'p> Evaluator<'p> {
                 Some((def, scope)) => self.invoke(
                     Value::Function(def, Rc::new(scope)),
                     &call.with(vec![plugin, router.clone().into()]),
-                    None,
                 ),
                 None => Value::default(),
             },

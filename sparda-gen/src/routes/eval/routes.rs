@@ -67,7 +67,6 @@ impl<'p> Evaluator<'p> {
                 self.invoke(
                     Value::Function(def, Rc::new(scope)),
                     &call.with(vec![value.clone(), config.clone()]),
-                    None,
                 );
                 vec![(Guard::default(), config)]
             }
@@ -79,7 +78,6 @@ impl<'p> Evaluator<'p> {
                     self.invoke(
                         Value::Function(def, Rc::new(scope)),
                         &call.with(vec![value.clone()]),
-                        Some(builder),
                     ),
                 )]
             }

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use syn::{Attribute, BinOp, Expr, Stmt, UnOp};
+use syn::{Attribute, BinOp, Expr, Stmt, UnOp, visit::Visit};
 
 use super::{
-    Evaluator, Guard, Value, Weight,
+    Evaluator, Guard, Value,
     flow::Exit,
     guard::written,
     lazy::{Declared, Work},
@@ -217,14 +217,9 @@ impl<'p> Evaluator<'p> {
     /// Unrolls a loop over a known list. Any other is run once, as if it might not be.
     pub(super) fn for_loop(&mut self, it: &'p syn::ExprForLoop) -> Value<'p> {
         let list = self.expr(&it.expr);
-        let list = if self
-            .touches_routes(|visitor| syn::visit::Visit::visit_block(visitor, &it.body))
-            || list.weight() > Weight::Plain
-        {
-            self.force(list, None)
-        } else {
-            Value::default()
-        };
+        let matters = matches!(list, Value::List(_))
+            || self.touches_routes(|words| words.visit_block(&it.body));
+        let list = if matters { self.force(list, None) } else { Value::default() };
         let items = match &list {
             Value::List(list) => list.items.clone(),
             other => vec![(

@@ -79,7 +79,7 @@ impl<'p> Evaluator<'p> {
             };
             match shown.and_then(|shown| self.deeper(|this| Some(this.texts(shown, call)))) {
                 Some(shown) => {
-                    texts.extend(shown.into_iter().map(|(inner, text)| (guard.and(&inner), text)))
+                    texts.extend(shown.into_iter().map(|(inner, text)| (guard.and(&inner), text)));
                 }
                 None => texts.push((guard, Text::gap(value.is_from_caller()))),
             }
@@ -149,18 +149,14 @@ impl<'p> Evaluator<'p> {
         if let Some((block, scope)) = self.program.trait_impl(ty, "Display") {
             let formatter = self.allocate(Value::Text(Text::default()));
             let function = Value::Function(self.program.member(block, "fmt")?, Rc::new(scope));
-            self.invoke(function, &call.with(vec![value.clone(), formatter.clone()]), None);
+            self.invoke(function, &call.with(vec![value.clone(), formatter.clone()]));
             return Some(self.read(formatter));
         }
         let is_string = |ty: &Ty| matches!(ty, Ty::External(path, _) if path.is("std", "String") || path.is("std", "str"));
         let conversion =
             ["as_ref", "deref"].iter().find_map(|name| self.program.associated(ty, name));
         let (def, scope) = conversion.or_else(|| self.conversion(ty, is_string))?;
-        Some(self.invoke(
-            Value::Function(def, Rc::new(scope)),
-            &call.with(vec![value.clone()]),
-            None,
-        ))
+        Some(self.invoke(Value::Function(def, Rc::new(scope)), &call.with(vec![value.clone()])))
     }
 
     /// `Type::PATH`, where the type's attribute declares its path.

@@ -129,6 +129,13 @@ fn deep_nesting_is_refused_before_it_is_parsed() {
 }
 
 #[test]
+fn long_tables_are_not_deep() {
+    let flags = repeated(5000, |n| format!("1 << {n},"));
+    let arms = repeated(5000, |n| format!("{n} => {{}}"));
+    check(&format!("fn route() {{ [{flags}]; match n {{ {arms} }} }}"), "");
+}
+
+#[test]
 fn thousands_of_routes_in_one_chain() {
     let chain = repeated(5000, |n| format!(r#".route("/{n}", get(main))"#));
     let fixture =

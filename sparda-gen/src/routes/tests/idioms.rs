@@ -76,6 +76,17 @@ fn a_router_that_waits_in_a_struct_until_it_is_served() {
 }
 
 #[test]
+fn using_one_field_keeps_the_others() {
+    let main = r#"struct Server { prefix: &'static str, log: Log }
+        impl Server {
+            fn new() -> Self { Self { prefix: "/v1", log: Log::open() } }
+            fn run(&mut self) { self.log.write("up"); self.log = Log::open(); axum::serve(l, Router::new().nest(self.prefix, api())); }
+        }
+        fn main() { Server::new().run() }"#;
+    check(&format!("{API}{main}"), "GET /v1/a a");
+}
+
+#[test]
 fn a_router_that_is_assigned_later_or_comes_out_of_a_match() {
     let main = r#"fn fallible() -> Result<Router> { Ok(api()) }
         fn main() {

@@ -66,6 +66,16 @@ fn a_dependency_is_read_only_for_routes_and_is_named_when_it_is_missing() {
 }
 
 #[test]
+fn a_library_named_after_part_of_its_package() {
+    let dependency = "//- registry/health-rs/src/lib.rs\npub async fn check() {}";
+    check_router(
+        r#"Router::new().route("/", get(health::check))"#,
+        dependency,
+        "GET / health_rs::check",
+    );
+}
+
+#[test]
 fn files_that_routing_does_not_touch_are_not_parsed() {
     let fixture = r#"mod billing; mod orders;
         fn main() { billing::start(); axum::serve(l, axum::Router::new().route("/", axum::routing::get(orders::list))); }

@@ -26,6 +26,19 @@ fn route_lists_appended_and_mounted() {
 }
 
 #[test]
+fn lists_that_grow_in_arms_and_loops() {
+    let app = r#"fn api(mode: Mode) -> Vec<Route> {
+            let mut all = vec![];
+            match mode { Mode::Full => all.extend(first()), _ => {} }
+            for more in [second()] { all.extend(more) }
+            all
+        }
+        fn first() -> Vec<Route> { routes![a] } fn second() -> Vec<Route> { routes![c] }
+        #[launch] fn rocket() -> _ { rocket::build().mount("/", api(Mode::load())) }"#;
+    check(&format!("{HANDLERS}{app}"), "GET / a if matches!(mode, Mode::Full)\nPUT /c c");
+}
+
+#[test]
 fn attributes_declare_query_data_format_and_rank() {
     let fixture =
         format!(r#"{HANDLERS} fn main() {{ rocket::build().mount("/", routes![b]).launch(); }}"#);
