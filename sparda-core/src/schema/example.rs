@@ -19,6 +19,9 @@ const MAX_SIZE: u64 = 4096;
 /// requires none. The schema's own `examples` and `default` come first; formats and the names of
 /// properties guide the rest. If no small value is found, the result is null.
 ///
+/// A string is not made to match a `pattern`, and `not` and `if` are not weighed. A schema that
+/// needs either should give `examples`, as the generated ones do.
+///
 /// ```
 /// # use serde_json::json;
 /// let exact = json!({"properties": {"email": {"type": "string"}}, "required": ["email"]});
