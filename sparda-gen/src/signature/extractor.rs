@@ -118,7 +118,7 @@ impl Request<'_> {
                 self.take_derived_form(dialect, inner, Some(encoding), required);
             }
             Extractor::Text => {
-                self.take_body(Body::Text, Shape::of("string"), required && self.may_have_body())
+                self.take_body(Body::Text, Shape::of("string"), required && self.may_have_body());
             }
             Extractor::Bytes => {
                 let shape = Shape::Union(vec![Shape::of("string"), Shape::file()]);
