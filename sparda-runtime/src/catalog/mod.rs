@@ -124,6 +124,11 @@ impl Snapshot {
         self.all().filter(|tool| tool.disabled.is_none())
     }
 
+    /// The enabled tools that change a backend's data.
+    pub(crate) fn enabled_writes(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.enabled().filter(|tool| tool.effect == Effect::Write && tool.backend().is_some())
+    }
+
     /// Whether the tools changed within the time that a client takes to reconnect.
     pub(crate) fn is_recent(&self) -> bool {
         self.changed_at.is_some_and(|moment| moment.elapsed().as_secs() < 5)
@@ -132,15 +137,13 @@ impl Snapshot {
     /// What `tools/list` answers.
     pub(crate) fn listing(&self) -> &[rmcp::model::Tool] {
         self.listing.get_or_init(|| {
-            let is_write =
-                |tool: &Arc<Tool>| tool.effect == Effect::Write && tool.backend().is_some();
-            let has_writes = self.enabled().any(is_write);
+            let has_writes = self.enabled_writes().next().is_some();
             let listed = self.enabled().filter(|tool| match tool.listed {
                 Listed::Always => true,
                 Listed::WithWrites => has_writes || self.surface == Surface::Flat,
                 Listed::WhenFlat => self.surface == Surface::Flat,
             });
-            listed.map(|tool| tool.listing()).collect()
+            listed.map(|tool| tool.listing(has_writes)).collect()
         })
     }
 }

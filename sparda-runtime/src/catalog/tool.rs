@@ -43,7 +43,7 @@ pub(crate) struct Tool {
     pub(crate) redact: Vec<Cow<'static, str>>,
     pub(crate) output_schema: Option<Cow<'static, str>>,
     pub(crate) target: Target,
-    input_schema: Cow<'static, str>,
+    pub(crate) input_schema: Cow<'static, str>,
     /// Parsed at first use, so that thousands of tools cost nothing at startup.
     schema: OnceLock<Schema>,
 }
@@ -57,6 +57,11 @@ pub(crate) enum Target {
 /// tools through the pipeline.
 pub(crate) trait Builtin: Send + Sync {
     fn call<'a>(&'a self, call: Call<'a>, arguments: Json<'a>) -> BoxFuture<'a, Answered>;
+
+    /// Whether it calls any tool that it is told to, and so writes if any of them does.
+    fn relays(&self) -> bool {
+        false
+    }
 }
 
 /// On which surfaces `tools/list` shows a tool.
@@ -142,6 +147,12 @@ impl Tool {
         self.schema.get_or_init(|| Schema::new(parse()))
     }
 
+    /// The first paragraph of its description, on one line.
+    pub(crate) fn summary(&self) -> String {
+        let paragraph = self.description.trim().lines().take_while(|line| !line.trim().is_empty());
+        paragraph.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    }
+
     pub(crate) fn backend(&self) -> Option<&dyn Backend> {
         if let Target::Backend(backend) = &self.target { Some(&**backend) } else { None }
     }
@@ -151,11 +162,13 @@ impl Tool {
     }
 
     /// The output schema is left out: a client would hold a cut or selected result against it.
-    pub(super) fn listing(&self) -> rmcp::model::Tool {
+    pub(super) fn listing(&self, has_writes: bool) -> rmcp::model::Tool {
         // The longest description that every major model provider accepts.
         let description = text::excerpt(&self.description, 1023);
         let schema = rmcp::model::object(schema::portable(self.schema().exact()));
-        let annotations = match self.effect {
+        let relays = matches!(&self.target, Target::Builtin(builtin) if builtin.relays());
+        let effect = if relays && has_writes { Effect::Write } else { self.effect };
+        let annotations = match effect {
             Effect::Read => ToolAnnotations::new().read_only(true),
             // A method cannot show that a write only adds, so none claims to.
             Effect::Write => ToolAnnotations::new()

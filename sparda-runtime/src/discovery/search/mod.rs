@@ -1,0 +1,95 @@
+//! `search`: the few tools that best fit some words, each on a line that is enough to call it from.
+
+mod index;
+mod query;
+mod vocabulary;
+
+use std::sync::Arc;
+
+use sparda_core::{manifest::Effect, schema};
+use tokio::sync::Mutex;
+
+use self::{index::Index, query::Query};
+use super::{Fields, invalid};
+use crate::{
+    answer::Answer,
+    catalog::{Snapshot, Tool},
+    pipeline::Pipeline,
+    text,
+};
+
+const MATCHES: usize = 3;
+
+/// The characters that the matches share, about 110 tokens. The best one is never cut to fit.
+const ROOM: usize = 400;
+
+/// The index of the tools as they last were. It is built at the first search after a change.
+#[derive(Default)]
+pub(super) struct Search(Mutex<Option<(Arc<Snapshot>, Arc<Index>)>>);
+
+pub(super) struct Found {
+    pub(super) matches: Vec<String>,
+    best_is_disabled: bool,
+}
+
+impl Search {
+    pub(super) async fn answer(&self, pipeline: &Pipeline, words: &str) -> Result<Fields, Answer> {
+        if words.is_empty() {
+            return Err(invalid(r#"`command` is missing: expected words, like "refund order"."#));
+        }
+        let found = self.find(pipeline, words).await?;
+        let note = if found.best_is_disabled {
+            Some("The best match is disabled: see sparda_list_disabled_tools.")
+        } else {
+            found.matches.is_empty().then_some("Nothing matches. Try other words, or action list.")
+        };
+        Ok(Fields::default().with("matches", found.matches).with_some("note", note))
+    }
+
+    pub(super) async fn find(&self, pipeline: &Pipeline, words: &str) -> Result<Found, Answer> {
+        let index = self.index(pipeline).await?;
+        let ranked = index.rank(&Query::new(words));
+        let best_is_disabled = ranked.first().is_some_and(|tool| tool.disabled.is_some());
+        let enabled = ranked.into_iter().filter(|tool| tool.disabled.is_none());
+        Ok(Found { matches: lines(&enabled.take(MATCHES).collect::<Vec<_>>()), best_is_disabled })
+    }
+
+    async fn index(&self, pipeline: &Pipeline) -> Result<Arc<Index>, Answer> {
+        let mut last = self.0.lock().await;
+        let snapshot = pipeline.catalog.snapshot();
+        if let Some((_, index)) = last.as_ref().filter(|(of, _)| Arc::ptr_eq(of, &snapshot)) {
+            return Ok(index.clone());
+        }
+        // Reading thousands of schemas would stall the app's other requests on this thread.
+        let building = tokio::task::spawn_blocking(|| {
+            let index = Arc::new(Index::new(&snapshot));
+            (snapshot, index)
+        });
+        let built = building.await.map_err(|error| Answer::error(500, error))?;
+        Ok(last.insert(built).1.clone())
+    }
+}
+
+/// From the last match up, arguments give way to `…` until the lines fit.
+fn lines(tools: &[&Tool]) -> Vec<String> {
+    let mut lines: Vec<_> = tools.iter().map(|tool| line(tool, &arguments(tool))).collect();
+    for (rank, tool) in tools.iter().enumerate().skip(1).rev() {
+        if lines.iter().map(String::len).sum::<usize>() > ROOM && !arguments(tool).is_empty() {
+            lines[rank] = line(tool, "…");
+        }
+    }
+    lines
+}
+
+fn line(tool: &Tool, arguments: &str) -> String {
+    let summary = tool.summary();
+    let sentence = summary.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    let mark = if tool.effect == Effect::Write { " write:" } else { "" };
+    format!("{}({arguments}){mark} {}", tool.name, text::excerpt(sentence, 100))
+}
+
+fn arguments(tool: &Tool) -> String {
+    let signature = schema::signature(tool.schema().exact());
+    // Inside a JSON string, each double quote would cost a backslash too.
+    if signature.contains(['\'', '\\']) { signature } else { signature.replace('"', "'") }
+}
