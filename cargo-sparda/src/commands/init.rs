@@ -1,7 +1,11 @@
 //! `cargo sparda init`.
 
 use clap::Args;
-use sparda_gen::project::{self, Failure, Selection, Setup};
+use sparda_gen::{
+    diagnostic::Diagnostic,
+    project::{self, Failure, Selection, Setup},
+};
+use sparda_runtime::state;
 
 use super::generate;
 use crate::terminal;
@@ -21,6 +25,11 @@ impl Init {
         let generation = project::initialize(selection, &Setup { url: self.url, all: self.all })?;
         terminal::report(&generation.warnings);
         generate::write(&generation)?;
+        // After `.gitignore`, so that git never sees them.
+        state::create_keys(&generation.project.root.join(state::DIR)).map_err(|error| {
+            Diagnostic::error(format!("cannot create keys in .sparda: {error}"))
+        })?;
+        terminal::status("Keys", "for agents in .sparda/key, for you in .sparda/operator-key");
         if let Some(url) = &generation.config.url {
             terminal::status("Next", &format!("start the app, and connect an MCP client to {url}"));
         }

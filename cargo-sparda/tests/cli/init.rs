@@ -9,6 +9,7 @@ fn sets_a_project_up_and_is_safe_to_repeat() {
     project.sparda("gen").fails_with(&["run `cargo sparda init`"]);
     project.sparda("init").succeeds();
     assert_eq!(project.read(".gitignore"), "/target\n.sparda/\n");
+    assert_ne!(project.read(".sparda/key"), project.read(".sparda/operator-key"));
     let expected = json!({
         "version": 1,
         "url": "http://127.0.0.1:3000/mcp",

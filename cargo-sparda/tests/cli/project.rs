@@ -20,6 +20,9 @@ impl Project {
         let project = Self(TempDir::new().unwrap());
         let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let files = files.replace("\r\n", "\n").replace("$SPARDA", &repository.to_string_lossy());
+        // Cargo tells packages in one target directory apart by version, not by their folder.
+        let unique = project.0.path().file_name().unwrap().to_string_lossy().replace('.', "");
+        let files = files.replace("[package]", &format!("[package]\nversion = \"0.1.0+{unique}\""));
         for file in files.split("//- ").skip(1) {
             let (path, text) = file.split_once('\n').unwrap();
             project.write(path, text);

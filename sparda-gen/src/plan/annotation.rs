@@ -54,6 +54,12 @@ impl Planner<'_> {
         self.annotations.get(&function_of(route)?)
     }
 
+    /// The handler's attribute, or else the route's declaration.
+    pub(super) fn where_exposed(&self, route: &Route) -> Location {
+        let attribute = self.annotation(route).and_then(|it| it.location.as_ref());
+        attribute.unwrap_or(&route.location).clone()
+    }
+
     /// rmcp has a `#[tool]` too, so a bare name has to be resolved.
     fn is_tool_attribute(&self, def: DefId, attribute: &Meta) -> bool {
         let words: Vec<_> = attribute.path().segments.iter().map(|it| &it.ident).collect();

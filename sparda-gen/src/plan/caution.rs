@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 
 use crate::routes::Route;
 
-const ACTIONS: &str = "accept activate approve archive authorize ban block callback cancel clear \
+const ACTIONS: &str = "accept activate approve archive authorize ban callback cancel clear \
     confirm create deactivate decline delete deploy destroy disable drop enable execute flush follow \
     generate impersonate invalidate kill lock login logoff logout migrate pause publish purge reboot \
     redeem refresh regenerate register reindex reject reload remove renew resend reset restart \

@@ -163,8 +163,7 @@ impl<'p> Planner<'p> {
                 self.sources.add_tool(self.program, route, &signature);
                 let report = if chosen.is_some() { Diagnostic::error } else { Diagnostic::warning };
                 let problem = report(format!("`{}` cannot be a tool: {reason}", endpoint.label()));
-                let attribute = self.annotation(route).and_then(|it| it.location.clone());
-                self.report(problem.at(attribute.unwrap_or_else(|| route.location.clone())));
+                self.report(problem.at(self.where_exposed(route)));
             }
         }
     }

@@ -125,6 +125,7 @@ impl Plan {
                 return None;
             }
             let signature = signature::read(inputs.program, route, &inputs.config.values.types);
+            plan.diagnostics.extend(signature.diagnostics);
             Some(Listed {
                 method: if is_any { "ANY" } else { route.method.as_str() },
                 path: route.path.clone(),

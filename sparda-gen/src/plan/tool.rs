@@ -109,18 +109,17 @@ impl<'p> Planner<'p> {
     /// A misspelt name would let the field out.
     fn check_redacted(&mut self, endpoint: &Endpoint, route: &Route, signature: &Signature) {
         let Some(schema) = &signature.output_schema else { return };
-        let attribute = self.annotation(route).and_then(|annotation| annotation.location.clone());
         let mut names: Vec<_> =
-            self.options(route).redact.into_iter().map(|name| (name, attribute.clone())).collect();
+            self.options(route).redact.into_iter().map(|name| (name, None)).collect();
+        // With several handlers, the entry may name a field of another's reply.
         if let Some((key, entry)) = endpoint.entry.filter(|_| endpoint.routes.len() == 1) {
-            let location = || Some(self.config.location(&["tools", key, "redact"]));
-            names.extend(entry.redact.iter().map(|name| (name.clone(), location())));
+            names.extend(entry.redact.iter().map(|name| (name.clone(), Some(key))));
         }
         if names.is_empty() {
             return;
         }
         let fields = Fields::of(schema);
-        for (name, location) in names {
+        for (name, key) in names {
             let known = fields.all.iter().map(|field| match name.contains('.') {
                 true => field.path.replace("[]", "").trim_start_matches('.').to_owned(),
                 false => field.name.to_owned(),
@@ -142,19 +141,22 @@ impl<'p> Planner<'p> {
                 }
             };
             let message = format!("`{}` returns no field `{name}` to redact", endpoint.label());
+            let location = match key {
+                Some(key) => self.config.location(&["tools", key, "redact"]),
+                None => self.where_exposed(route),
+            };
             self.report(report(message).at(location).help(help));
         }
     }
 
     fn warn_of_secret(&mut self, endpoint: &Endpoint, route: &Route, secret: &str) {
-        let attribute = self.annotation(route).and_then(|annotation| annotation.location.clone());
         let message =
             format!("`{}` returns `{secret}`, which looks like a secret", endpoint.label());
         let help = format!(
             "add `redact = [\"{}\"]`; if agents may see it, set `\"enabled\": true` in sparda.json",
             last_word(secret)
         );
-        let location = attribute.unwrap_or_else(|| route.location.clone());
+        let location = self.where_exposed(route);
         self.report(Diagnostic::warning(message).at(location).help(help));
     }
 

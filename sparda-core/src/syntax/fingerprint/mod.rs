@@ -87,11 +87,10 @@ impl<'f, 'a> Fingerprinter<'f, 'a> {
         while at < tokens.len() {
             let Token { kind, text, .. } = tokens[at];
             match (kind, text.as_bytes()) {
-                (Kind::Doc, _) | (_, b"#")
-                    if let (attributes @ [_, ..], _) = split_attributes(&tokens[at..]) =>
-                {
+                (Kind::Doc, _) | (_, b"#") => {
+                    let (attributes, _) = split_attributes(&tokens[at..]);
                     self.attributes(attributes, Keep::All);
-                    at += attributes.len() - 1;
+                    at += attributes.len().saturating_sub(1);
                 }
                 (_, b"pub") if matches!(text_at(tokens, at + 2), "crate" | "super" | "in") => {
                     at += if tokens[at + 1].text == "(" { tokens[at + 1].width } else { 0 };
