@@ -1,0 +1,59 @@
+//! Each kind of check that `tools!()` makes, through cargo itself.
+
+use crate::project::Project;
+
+#[track_caller]
+fn builds(project: &Project, flags: &str) {
+    let output = project.cargo(&format!("check {flags}"));
+    let own_warning = output.stderr.contains("`store` (") && output.stderr.contains("generated");
+    assert!(output.succeeded && !own_warning, "{}", output.stderr);
+}
+
+#[track_caller]
+fn fails_once(project: &Project, expected: &[&str]) {
+    project.cargo("check").fails_with(&[expected, &["due to 1 previous error"]].concat());
+}
+
+#[test]
+fn the_build_fails_until_the_tools_are_fresh() {
+    let project = Project::store();
+    fails_once(&project, &["sparda.json is missing; run `cargo sparda init`"]);
+    project.sparda("init").succeeds();
+    builds(&project, "--features reports");
+    builds(&project, "");
+
+    project.edit("store/src/orders.rs", "Json(Vec::new())", "Json(vec![Order::default()])");
+    builds(&project, "");
+
+    let edits = [
+        ("model/src/order.rs", "quantity: u8", "quantity: u16", "`Line` changed"),
+        ("store/src/orders.rs", "List the orders.", "List them.", "docs of `list` changed"),
+        ("store/src/lib.rs", "/health", "/ready", "the routing in `router` changed"),
+        ("store/sparda.json", "\"enabled\": false", "\"pinned\": true", "sparda.json: `tools`"),
+    ];
+    for (path, old, new, named) in edits {
+        project.edit(path, old, new);
+        fails_once(&project, &[named, "run `cargo sparda gen`", "sparda::tools!()"]);
+        project.sparda("gen").succeeds();
+        builds(&project, "");
+    }
+
+    let settings = [
+        (r#""surfce": "flat""#, "sparda.json:4:3: unknown key `surfce`; did you mean `surface`?"),
+        (r#""docs": { "faq": "faq.md" }"#, "`faq.md`, which is not a file"),
+        (r#""upstreams": { "fs": { "command": "fs" } }"#, "needs the `upstreams` feature"),
+        (
+            r#""auth": "oauth", "oauth": { "issuer": "https://a", "resource": "https://b" }"#,
+            "needs the `oauth` feature",
+        ),
+    ];
+    for (setting, expected) in settings {
+        let before = project.edit("store/sparda.json", r#""surface": "flat""#, setting);
+        fails_once(&project, &[expected]);
+        project.write("store/sparda.json", &before);
+    }
+
+    project.write("store/faq.md", "# Questions");
+    project.edit("store/sparda.json", r#""surface": "flat""#, r#""docs": { "faq": "faq.md" }"#);
+    builds(&project, "");
+}
