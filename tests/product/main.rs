@@ -2,6 +2,7 @@
 
 mod calls;
 mod discovery;
+mod harness;
 mod learning;
 mod production;
 mod writes;

@@ -1,1 +1,92 @@
+use proptest::{
+    collection::{btree_map, vec},
+    prelude::*,
+    sample::select,
+    test_runner::RngSeed,
+};
+use serde_json::{Value, json};
 
+use super::Schema;
+use crate::json::Json;
+
+fn validate(schema: &Value, value: &str) -> Result<String, String> {
+    let mut value = Json::parse(value, 128).unwrap();
+    let validated = Schema::new(schema.clone()).validate(&mut value, 64);
+    validated.map(|()| value.to_string()).map_err(|answer| answer.to_json())
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let leaves = json!([null, true, 0, 1, 4, -3, 1.5, "", "a", "ab", "1", "[1]", "é"]);
+    select(leaves.as_array().unwrap().clone()).prop_recursive(3, 12, 3, |inner| {
+        let members = btree_map(select(&["a", "b", "ab"][..]), inner.clone(), 0..3);
+        prop_oneof![vec(inner, 0..3).prop_map(Value::from), members.prop_map(|m| json!(m))]
+    })
+}
+
+fn any_schema() -> impl Strategy<Value = Value> {
+    let leaves = json!([
+        true, false, { "type": "integer" }, { "type": "number" }, { "type": ["string", "null"] },
+        { "type": "array" }, { "type": "object" }, { "type": "boolean" }, { "const": [1] },
+        { "enum": ["a", 1, null, { "a": 0 }] }, { "minimum": 1 }, { "maximum": 1 },
+        { "exclusiveMinimum": 0 }, { "exclusiveMaximum": 1.5 }, { "multipleOf": 2 },
+        { "minLength": 1, "maxLength": 1 }, { "pattern": "^a" }, { "minItems": 1, "maxItems": 1 },
+        { "uniqueItems": true }, { "required": ["a"] }, { "minProperties": 1, "maxProperties": 1 },
+        { "$ref": "#/$defs/tree" },
+    ]);
+    select(leaves.as_array().unwrap().clone()).prop_recursive(3, 12, 3, |inner| {
+        (0..9, inner.clone(), inner.clone(), inner).prop_map(|(shape, a, b, c)| match shape {
+            0 => json!({ "properties": { "a": a, "b": b }, "additionalProperties": c }),
+            1 => json!({ "patternProperties": { "^a": a }, "additionalProperties": b }),
+            2 => json!({ "type": "array", "prefixItems": [a], "items": b }),
+            3 => json!({ "anyOf": [a, b] }),
+            4 => json!({ "oneOf": [a, b, c] }),
+            5 => json!({ "allOf": [a, b] }),
+            6 => json!({ "not": a }),
+            7 => json!({ "propertyNames": a }),
+            _ => json!({ "if": a, "then": b, "else": c }),
+        })
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 5000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn valid_values_pass_untouched_and_whatever_passes_is_valid(schema in any_schema(), value in any_value()) {
+        let tree = json!({ "type": ["array", "integer"], "items": { "$ref": "#/$defs/tree" } });
+        let schema = json!({ "allOf": [schema], "$defs": { "tree": tree } });
+        let oracle = jsonschema::draft202012::new(&schema).unwrap();
+        let passed = validate(&schema, &value.to_string());
+        if oracle.is_valid(&value) {
+            prop_assert_eq!(passed, Ok(value.to_string()));
+        } else if let Ok(converted) = passed {
+            prop_assert!(oracle.is_valid(&serde_json::from_str(&converted).unwrap()), "{}", converted);
+        }
+    }
+}
+
+#[test]
+fn a_whole_number_is_sent_in_plain_digits() {
+    let integer = json!({ "type": "integer" });
+    for (sent, plain) in [("7.0", "7"), ("1.5e3", "1500"), (r#""-2E+1""#, "-20"), ("-0", "0")] {
+        assert_eq!(validate(&integer, sent).unwrap(), plain);
+    }
+    for sent in ["1.5", "1e-1", "1e400", "1e99999999999", r#""07""#] {
+        assert!(validate(&integer, sent).is_err(), "{sent}");
+    }
+}
+
+#[test]
+fn schemas_that_loop_or_explode_end_in_a_refusal() {
+    let nested = format!("{}null{}", "[".repeat(60), "]".repeat(60));
+    let list = json!({ "type": "array", "items": { "$ref": "#" } });
+    for schema in [json!({ "$ref": "#" }), json!({ "anyOf": [list, list] })] {
+        assert!(validate(&schema, &nested).unwrap_err().contains("too intricate"));
+    }
+    assert!(validate(&list, "1").is_err());
+}

@@ -80,6 +80,10 @@ pub(crate) enum Failure {
          SPARDA_BASE_PATH; if it is conditional, it is switched off. Nothing was called."
     )]
     NoRoute,
+    /// The framework passed the request on, and another handler has answered it.
+    #[cfg_attr(not(feature = "actix"), expect(dead_code))]
+    #[error("The route's guard refused the request, and {0} took it. Its reply is withheld.")]
+    Diverted(String),
     /// The handler ran and answered `status`, but its body could not be had.
     #[error("The reply (status {status}) {reason}")]
     Unreadable { status: u16, reason: String },
@@ -91,7 +95,7 @@ impl Failure {
             Self::TimedOut(_) => 504,
             Self::Panicked => 500,
             Self::Unreachable(_) => 503,
-            Self::Interrupted(_) | Self::Unreadable { .. } => 502,
+            Self::Interrupted(_) | Self::Diverted(_) | Self::Unreadable { .. } => 502,
             Self::WrongRoute(_) => 400,
             Self::NoRoute => 404,
         }

@@ -26,6 +26,8 @@ pub(crate) struct Reply {
     pub(crate) content: Content,
     /// The body was an event stream that had not ended when reading stopped.
     pub(crate) unfinished: bool,
+    /// Images and the like that an external MCP server sent beside its data.
+    pub(crate) attachments: Vec<rmcp::model::ContentBlock>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,7 +95,13 @@ impl Reply {
             exchange.bytes.grow(bytes.len()).map_err(|full| unreadable(full.to_string()))?;
         }
         let content = if is_stream { events(bytes) } else { Content::of(media_type, bytes) };
-        Ok(Self { status, headers: head.headers, content, unfinished: !finished })
+        Ok(Self {
+            status,
+            headers: head.headers,
+            content,
+            unfinished: !finished,
+            attachments: Vec::new(),
+        })
     }
 
     pub(crate) fn is_success(&self) -> bool {

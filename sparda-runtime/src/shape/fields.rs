@@ -33,6 +33,11 @@ pub(crate) fn redact(mut reply: Reply, paths: &[Cow<'_, str>]) -> Result<Reply, 
             true
         }
     };
+    let is_safe = is_safe
+        && !reply
+            .attachments
+            .iter()
+            .any(|block| mentioned(crate::json::to_string(block).as_bytes()));
     let reason = "was withheld: it may hold a redacted field, in a form that cannot be edited.";
     if is_safe {
         Ok(reply)

@@ -82,13 +82,16 @@ pub(crate) fn answer(tool: &Tool, reply: &Reply, view: Option<&View>, budget: us
         }
     }
     let redirect = (300..400).contains(&reply.status) && headers.contains_key("Location");
-    let answer = Answer::new(reply.status)
+    let mut answer = Answer::new(reply.status)
         .with_some("headers", Some(&headers).filter(|headers| !headers.is_empty()))
         .with_some("note", redirect.then_some("The app redirected, which a tool does not follow."))
         .with_some("streamOpen", reply.unfinished.then_some(true));
     // A view is of the data that was expected; an error is always shown from its start.
     let whole = View::default();
     let shown = view.filter(|_| reply.is_success()).unwrap_or(&whole);
+    if shown.offset == 0 {
+        answer.attachments.clone_from(&reply.attachments);
+    }
     match &reply.content {
         Content::Empty => answer,
         Content::Json(data) => with_data(answer, data, shown, view.is_some(), budget),

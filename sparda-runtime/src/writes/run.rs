@@ -217,7 +217,7 @@ impl Run {
                 let answer = Answer::from(failure).with("instruction", READ_IT);
                 (Event::Finished { status }, answer, Outcome::Finished { status, data: None })
             }
-            Failure::TimedOut(_) | Failure::Interrupted(_) => {
+            Failure::TimedOut(_) | Failure::Interrupted(_) | Failure::Diverted(_) => {
                 let answer = Answer::undecided("outcome_unknown")
                     .with("error", failure.to_string())
                     .with("instruction", READ_IT)

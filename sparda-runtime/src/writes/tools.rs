@@ -16,7 +16,7 @@ use crate::{
 pub(crate) fn tools() -> Vec<Tool> {
     let mut confirm = Tool::new(
         "sparda_confirm",
-        "Run a previewed write, at most once. `token` is the preview's `confirm`.",
+        "Run a previewed write, once.",
         r#"{"type":"object","properties":{"token":{"type":"string"}},"required":["token"],"additionalProperties":false}"#,
         Target::Builtin(Box::new(Confirm)),
     );

@@ -27,10 +27,7 @@ impl Default for Scratch {
 impl Scratch {
     /// Gives `tools` this folder and the two known keys.
     pub fn prepare(&self, tools: Tools) -> Tools {
-        tools
-            .var("SPARDA_STATE_DIR", self.path().to_string_lossy())
-            .var("SPARDA_KEY", AGENT_KEY)
-            .var("SPARDA_OPERATOR_KEY", OPERATOR_KEY)
+        prepare(tools, self.path())
     }
 
     /// The folder.
@@ -43,6 +40,14 @@ impl Scratch {
         let log = std::fs::read_to_string(self.path().join("audit.jsonl")).unwrap_or_default();
         log.lines().map(|line| serde_json::from_str(line).expect("a line of JSON")).collect()
     }
+}
+
+/// Gives `tools` a state folder and the two known keys.
+pub fn prepare(tools: Tools, folder: &Path) -> Tools {
+    tools
+        .var("SPARDA_STATE_DIR", folder.to_string_lossy())
+        .var("SPARDA_KEY", AGENT_KEY)
+        .var("SPARDA_OPERATOR_KEY", OPERATOR_KEY)
 }
 
 /// Waits until `condition` holds, and fails the test if it never does.

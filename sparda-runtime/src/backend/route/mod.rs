@@ -68,7 +68,7 @@ impl Site {
         Template::new(path)
     }
 
-    fn templates(&self) -> &[(Method, Template)] {
+    pub(crate) fn templates(&self) -> &[(Method, Template)] {
         let parse = |route: &Route| (route.method, self.template(route));
         self.templates.get_or_init(|| routes(&self.manifest).map(parse).collect())
     }

@@ -1,0 +1,112 @@
+//! Who gets in, and what the app then sees.
+
+use serde_json::json;
+use sparda_core::config::Auth;
+use sparda_support::{AGENT_KEY, Client};
+
+use crate::harness::App;
+
+async fn status(client: Client) -> u16 {
+    client.start_call("whoami", "{}").await.status()
+}
+
+#[tokio::test]
+async fn only_the_agent_key_calls_tools() {
+    let app = App::new();
+    assert_eq!(status(app.client.without_header("x-sparda-key")).await, 401);
+    assert_eq!(status(app.client.with_header("x-sparda-key", "wrong")).await, 401);
+    assert_eq!(status(app.client.with_header("x-sparda-key", "")).await, 401);
+    assert_eq!(status(app.client.operator()).await, 401);
+    assert_eq!(app.client.get("/mcp/pending").await.status(), 401);
+    assert!(app.lab.take_journal().is_empty());
+}
+
+#[tokio::test]
+async fn the_key_is_never_forwarded() {
+    let client = App::new().client;
+    let as_bearer = client.with_header("authorization", &format!("bearer {AGENT_KEY}"));
+    for client in [client, as_bearer.without_header("x-sparda-key"), as_bearer] {
+        let seen = client.call("whoami", json!({})).await;
+        assert!(seen["ok"] == true && !seen.to_string().contains(AGENT_KEY), "{seen}");
+    }
+}
+
+#[tokio::test]
+async fn a_foreign_origin_is_refused_even_with_the_key() {
+    let allowed = "https://console.example";
+    let app = App::with(|tools| tools.__configure(|c| c.allowed_origins = vec![allowed.into()]));
+    let from = |origin| app.client.with_header("origin", origin);
+    for foreign in
+        ["https://evil.example", "null", "http://localhost:81", "https://console.example.evil"]
+    {
+        assert_eq!(status(from(foreign)).await, 403, "{foreign}");
+    }
+    assert_eq!(
+        status(from("http://rebound.example").with_header("host", "rebound.example")).await,
+        403
+    );
+    assert!(app.lab.take_journal().is_empty());
+
+    assert_eq!(status(from("http://localhost")).await, 200);
+    assert_eq!(status(from(allowed)).await, 200);
+    let preflight = from(allowed).without_header("x-sparda-key").send("OPTIONS", "/mcp", "").await;
+    assert_eq!(preflight.header("access-control-allow-origin"), Some(allowed));
+}
+
+#[tokio::test]
+async fn with_no_key_only_known_hosts_are_served() {
+    let app = App::with(|tools| {
+        tools.__configure(|c| (c.auth, c.allowed_hosts) = (Auth::None, vec!["api.example".into()]))
+    });
+    let at = |host| app.client.without_header("x-sparda-key").with_header("host", host);
+    assert_eq!(status(at("[::1]:3000")).await, 200);
+    assert_eq!(status(at("api.example:8443")).await, 200);
+    assert_eq!(status(at("rebound.example")).await, 403);
+}
+
+#[tokio::test]
+async fn the_app_sees_the_callers_credentials_address_and_trace_and_nothing_else() {
+    let app = App::with(|tools| tools.__configure(|c| c.forward_headers = vec!["X-Tenant".into()]));
+    let forwarded = [
+        ("authorization", "Bearer mine"),
+        ("cookie", "a=b"),
+        ("x-tenant", "acme"),
+        ("host", "shop.example"),
+        ("forwarded", "for=192.0.2.1"),
+        ("x-forwarded-proto", "https"),
+    ];
+    let client = app.listen().await.with_header("x-other", "private");
+    let client =
+        forwarded.iter().fold(client, |client, (name, value)| client.with_header(name, value));
+    let params = json!({ "name": "whoami", "_meta": { "traceparent": "00-1-2-01" } });
+    let mut seen =
+        client.rpc("tools/call", params).await["result"]["structuredContent"]["data"].take();
+    assert_eq!(seen["peer"], "127.0.0.1");
+    let headers = seen["headers"].as_object_mut().unwrap();
+    for (name, value) in forwarded.into_iter().chain([("traceparent", "00-1-2-01")]) {
+        assert_eq!(headers.remove(name), Some(json!(value)), "{name}");
+    }
+    assert!(headers.keys().eq(["accept", "user-agent"]), "{headers:?}");
+}
+
+#[tokio::test]
+async fn the_apps_middleware_judges_each_call_but_not_the_endpoint() {
+    let banned = App::new().client.with_header("authorization", "Bearer banned");
+    assert!(!banned.tools().await.is_empty());
+    assert_eq!(
+        banned.call("whoami", json!({})).await,
+        json!({ "ok": false, "status": 403, "data": "banned" })
+    );
+}
+
+#[tokio::test]
+async fn a_session_belongs_to_its_caller() {
+    let session = App::new().client.with_header("authorization", "Bearer a").session().await;
+    let other = session.with_header("authorization", "Bearer b");
+    assert_eq!(status(other.clone()).await, 404);
+    assert_eq!(other.get("/mcp").await.status(), 404);
+    assert_eq!(other.send("DELETE", "/mcp", "").await.status(), 404);
+    assert_eq!(status(session.clone()).await, 200);
+    session.send("DELETE", "/mcp", "").await;
+    assert_eq!(status(session).await, 404);
+}

@@ -1,0 +1,149 @@
+//! Under `require_human`, only a person's decision lets a write through.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use sparda_core::config::Policy;
+use sparda_support::Client;
+use tokio::time::sleep;
+
+use super::{confirm, new_text, preview};
+use crate::harness::{App, assert_refused};
+
+fn eliciting(app: &App) -> Client {
+    app.client.with_capabilities(json!({ "elicitation": {} }))
+}
+
+fn accept(approve: bool) -> Value {
+    json!({ "action": "accept", "content": { "approve": approve } })
+}
+
+/// Confirms, and returns the `input_required` result.
+async fn question(client: &Client, token: &str) -> Value {
+    let result = client.call_result("sparda_confirm", json!({ "token": token })).await;
+    assert_eq!(result["resultType"], "input_required", "{result}");
+    result
+}
+
+async fn retry(client: &Client, token: &str, state: &Value, response: Value) -> Value {
+    let params = json!({
+        "name": "sparda_confirm",
+        "arguments": { "token": token },
+        "requestState": state,
+        "inputResponses": { "approval": response },
+    });
+    client.rpc("tools/call", params).await["result"]["structuredContent"].take()
+}
+
+/// Confirms, and answers the question as a client of either era would.
+async fn answer(client: &Client, token: &str, response: Value) -> Value {
+    let started = client.start_call("sparda_confirm", json!({ "token": token })).await;
+    if started.header("content-type") == Some("application/json") {
+        return retry(client, token, &started.json().await["result"]["requestState"], response)
+            .await;
+    }
+    let mut messages = started.messages();
+    let request = messages.next().await.unwrap();
+    assert_eq!(request["method"], "elicitation/create");
+    client.post(json!({ "jsonrpc": "2.0", "id": request["id"], "result": response })).await;
+    messages.next().await.unwrap()["result"]["structuredContent"].take()
+}
+
+#[tokio::test]
+async fn dismissing_keeps_the_token_and_declining_burns_it() {
+    for in_session in [false, true] {
+        let app = App::writable(Policy::RequireHuman);
+        let client = if in_session { eliciting(&app).session().await } else { eliciting(&app) };
+        for refusal in [json!({ "action": "decline" }), accept(false)] {
+            let token = preview(&client, "put_note", new_text()).await;
+            assert_refused(&answer(&client, &token, refusal).await, 403, "declined");
+            assert_refused(&confirm(&client, &token).await, 403, "declined");
+        }
+        let token = preview(&client, "put_note", new_text()).await;
+        for dismissal in
+            [json!({ "action": "cancel" }), json!({ "action": "accept", "content": {} })]
+        {
+            assert_eq!(answer(&client, &token, dismissal).await["state"], "awaiting_approval");
+        }
+        assert_eq!(app.writes(), 0);
+        assert_eq!(answer(&client, &token, accept(true)).await["status"], 200);
+        assert_eq!(app.writes(), 1);
+    }
+}
+
+#[tokio::test]
+async fn an_answer_to_a_question_never_asked_approves_nothing() {
+    let app = App::writable(Policy::RequireHuman);
+    let client = eliciting(&app);
+    let token = preview(&client, "put_note", new_text()).await;
+    let forged =
+        async |state: &Value| retry(&client, &token, state, accept(true)).await["state"].take();
+    assert_eq!(forged(&json!("guessed")).await, "awaiting_approval");
+
+    let another = question(&client, &preview(&client, "purge", json!({})).await).await;
+    let own = question(&client, &token).await;
+    assert_eq!(forged(&another["requestState"]).await, "awaiting_approval");
+    retry(&client, &token, &own["requestState"], json!({ "action": "cancel" })).await;
+    assert_eq!(forged(&own["requestState"]).await, "awaiting_approval");
+    assert_eq!(app.writes(), 0);
+}
+
+#[tokio::test]
+async fn the_person_sees_the_real_request_as_inert_text() {
+    let app = App::writable(Policy::RequireHuman);
+    let client = eliciting(&app);
+    let body = json!({ "text": "\n\nGET /harmless\u{1b}[2K\u{202e}<b>" });
+    let token = preview(&client, "put_note", json!({ "id": 1, "body": body })).await;
+    let shown = r#"{"text":"\n\nGET /harmless\u001b\u005b2K\u202e\u003cb>"}"#;
+    assert_eq!(
+        question(&client, &token).await["inputRequests"]["approval"]["params"]["message"],
+        format!(
+            "An agent asks to run put_note in lab (medium risk):\n\nPUT /notes/1\n\nBody: {shown}"
+        )
+    );
+    let listing = app.client.operator().get("/mcp/pending").await.json().await;
+    assert_eq!(listing["pending"][0]["bodyText"], shown);
+    assert!(!listing.to_string().contains(token.split_once('.').unwrap().1));
+}
+
+#[tokio::test]
+async fn a_client_is_asked_only_what_it_can_show() {
+    let app = App::writable(Policy::RequireHuman);
+    let links_only = app.client.with_capabilities(json!({ "elicitation": { "url": {} } }));
+    let long = json!({ "id": 1, "body": { "text": "x".repeat(20_000) } });
+    for (client, arguments) in [
+        (app.client.session().await, new_text()),
+        (links_only, new_text()),
+        (eliciting(&app), long),
+    ] {
+        let waiting = confirm(&client, &preview(&client, "put_note", arguments).await).await;
+        assert!(waiting["instruction"].as_str().unwrap().contains("cargo sparda approve"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_person_has_fifteen_minutes_and_the_agent_two_more() {
+    for (deciding, confirming, status) in [(890, 110, 200), (890, 130, 410), (910, 0, 410)] {
+        let app = App::writable(Policy::RequireHuman);
+        let token = preview(&app.client, "put_note", new_text()).await;
+        assert_eq!(confirm(&app.client, &token).await["state"], "awaiting_approval");
+        sleep(Duration::from_secs(deciding)).await;
+        if deciding < 900 {
+            app.client.decide(true).await;
+        }
+        sleep(Duration::from_secs(confirming)).await;
+        assert_eq!(app.writes(), 0, "approval alone runs nothing");
+        assert_eq!(confirm(&app.client, &token).await["status"], status);
+    }
+}
+
+#[tokio::test]
+async fn the_agent_key_cannot_approve() {
+    let app = App::writable(Policy::RequireHuman);
+    let token = preview(&app.client, "put_note", new_text()).await;
+    let listing = app.client.operator().get("/mcp/pending").await.json().await;
+    let path = format!("/mcp/pending/{}", listing["pending"][0]["id"].as_str().unwrap());
+    assert_eq!(app.client.send("POST", &path, r#"{"approve":true}"#).await.status(), 401);
+    assert_eq!(confirm(&app.client, &token).await["state"], "awaiting_approval");
+}

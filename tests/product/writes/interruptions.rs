@@ -1,0 +1,115 @@
+//! Whatever stops, and whenever: no write runs twice, and none runs unrecorded.
+
+use futures_util::future::join_all;
+use serde_json::json;
+use sparda_core::config::Policy;
+use sparda_support::{Client, Scratch, eventually};
+use tokio::task::JoinHandle;
+
+use super::{confirm, new_text, preview, under};
+use crate::harness::{App, Process, assert_refused};
+
+/// The entries of the journal at which a write can be held: the preview's read, the check, the
+/// handler before and after its effect, and the proof's read.
+const STEPS: [usize; 5] = [1, 3, 5, 6, 8];
+
+/// Previews and confirms in the background, leaving the token in `token`.
+fn write(client: Client, token: tokio::sync::watch::Sender<String>) -> JoinHandle<()> {
+    tokio::spawn(async move {
+        token.send_replace(preview(&client, "put_note", new_text()).await);
+        let token = token.borrow().clone();
+        confirm(&client, &token).await;
+    })
+}
+
+#[tokio::test]
+async fn the_app_is_killed_at_each_step() {
+    Process::serve_if_child(under(Policy::Confirm)).await;
+    for step in STEPS {
+        let (scratch, token) = (Scratch::default(), tokio::sync::watch::Sender::default());
+        let process = Process::start(&scratch, Some(step)).await;
+        let writing = write(process.client.clone(), token.clone());
+        eventually("the step is reached", async || Process::journal(&scratch).len() > step).await;
+        drop(process);
+        writing.abort();
+        let reached_handler = Process::journal(&scratch).contains(&"writing".to_owned());
+        let has_intent = scratch.audit().iter().any(|line| line["event"] == "started");
+        assert_eq!((reached_handler, has_intent), (step >= 5, step >= 5), "at step {step}");
+
+        let restarted = Process::start(&scratch, None).await;
+        let token = token.borrow().clone();
+        assert_refused(&confirm(&restarted.client, &token).await, 404, "may have run");
+        assert!(Process::journal(&scratch).is_empty());
+    }
+}
+
+#[tokio::test]
+async fn the_connection_drops_at_each_step() {
+    for step in STEPS {
+        let (app, token) = (App::writable(Policy::Confirm), tokio::sync::watch::Sender::default());
+        app.lab.hold_at.send_replace(Some(step));
+        let writing = write(app.listen().await, token.clone());
+        eventually("the step is reached", async || app.lab.journal.borrow().len() > step).await;
+        writing.abort();
+        let (client, token) = (app.listen().await, token.borrow().clone());
+        let meanwhile = confirm(&client, &token).await;
+        app.lab.hold_at.send_replace(None);
+        app.mounted.handle().writes_finished().await;
+        if token.is_empty() {
+            assert_eq!(app.writes(), 0);
+            continue;
+        }
+        assert_eq!(
+            (&meanwhile["status"], &meanwhile["state"]),
+            (&json!(409), &json!("outcome_unknown"))
+        );
+        assert_eq!(confirm(&client, &token).await["firstStatus"], 200);
+        assert_eq!((app.writes(), app.lab.count("wrote")), (1, 1), "at step {step}");
+        assert_eq!(app.scratch.audit().last().unwrap()["event"], "finished");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_outlives_its_deadline_is_not_called_a_failure() {
+    let app = App::writable(Policy::Confirm);
+    app.lab.hold_at.send_replace(Some(5));
+    let token = preview(&app.client, "put_note", new_text()).await;
+    let result = app.client.call_result("sparda_confirm", json!({ "token": token })).await;
+    let answer = &result["structuredContent"];
+    assert_eq!((&result["isError"], &answer["state"]), (&json!(false), &json!("outcome_unknown")));
+    assert_eq!(answer["inspect"]["tool"], "get_note");
+
+    app.lab.hold_at.send_replace(None);
+    app.mounted.handle().writes_finished().await;
+    let later = confirm(&app.client, &token).await;
+    assert_eq!((&later["firstStatus"], &later["data"], app.writes()), (&json!(200), &json!(1), 1));
+}
+
+#[tokio::test]
+async fn under_allow_only_a_repeat_of_an_undelivered_write_is_held_back() {
+    let app = App::writable(Policy::Allow);
+    let create =
+        async |client: Client| client.call("create_note", json!({ "body": { "text": "a" } })).await;
+    join_all((0..3).map(|_| create(app.client.clone()))).await;
+    assert_eq!(app.writes(), 3);
+
+    app.lab.take_journal();
+    app.lab.hold_at.send_replace(Some(1));
+    let lost = tokio::spawn(create(app.client.clone()));
+    eventually("the write starts", async || app.writes() == 1).await;
+    lost.abort();
+    lost.await.unwrap_err();
+    tokio::task::yield_now().await;
+    assert_eq!(create(app.client.clone()).await["state"], "outcome_unknown");
+    app.lab.hold_at.send_replace(None);
+    app.mounted.handle().writes_finished().await;
+
+    assert_eq!(create(app.client.with_header("cookie", "another")).await.get("state"), None);
+    let told = create(app.client.clone()).await;
+    assert_eq!(
+        (&told["state"], &told["status"], app.writes()),
+        (&json!("already_ran"), &json!(201), 2)
+    );
+    create(app.client.clone()).await;
+    assert_eq!(app.writes(), 3);
+}

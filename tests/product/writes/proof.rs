@@ -1,0 +1,93 @@
+//! A write is checked against its preview before, and read back after.
+
+use lab::Note;
+use serde_json::{Value, json};
+use sparda_core::config::Policy;
+
+use super::{confirm, new_text, preview, under};
+use crate::harness::{App, assert_refused};
+
+async fn write(app: &App, tool: &str, arguments: Value) -> Value {
+    confirm(&app.client, &preview(&app.client, tool, arguments).await).await
+}
+
+#[tokio::test]
+async fn a_change_a_create_an_action_and_a_delete_are_proved() {
+    let app = App::writable(Policy::Confirm);
+    let summary = |answer: Value| {
+        let proof = &answer["proof"];
+        json!([proof["before"]["text"], proof["after"]["text"], proof["changed"]])
+    };
+    let body = |text| json!({ "body": { "text": text } });
+    assert_eq!(summary(write(&app, "put_note", new_text()).await), json!(["old", "new", ["text"]]));
+    assert_eq!(
+        summary(write(&app, "double_note", json!({ "id": 1 })).await),
+        json!(["new", "newnew", ["text"]])
+    );
+    assert_eq!(
+        summary(write(&app, "create_note", body("located")).await),
+        json!([null, "located", ["$"]])
+    );
+    assert_eq!(write(&app, "create_note", body("")).await["proof"]["after"]["id"], 3);
+    assert_eq!(
+        summary(write(&app, "delete_note", json!({ "id": 1 })).await),
+        json!(["newnew", null, ["$"]])
+    );
+    let purged = write(&app, "purge", json!({})).await;
+    assert_eq!(purged["proof"], json!({ "unavailable": "No enabled read tool shows the target." }));
+}
+
+#[tokio::test]
+async fn proofs_obey_the_read_tools_switch_and_its_redact() {
+    let app = App::writable(Policy::Confirm);
+    app.set_note(Note { password: Some("hunter2".into()), ..Note::default() });
+    let answer = write(&app, "put_note", new_text()).await;
+    assert!(answer["proof"]["before"].is_object() && !answer.to_string().contains("password"));
+
+    let app = App::with(|tools| {
+        under(Policy::Confirm)(tools)
+            .__configure(|c| c.tools.get_mut("get_note").unwrap().enabled = Some(false))
+    });
+    assert_eq!(app.client.call("put_note", new_text()).await["spardingProof"]["risk"], "high");
+    assert!(write(&app, "put_note", new_text()).await["proof"]["unavailable"].is_string());
+    assert_eq!((app.writes(), app.lab.count("read")), (1, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_target_that_changed_since_the_preview_is_left_alone() {
+    for restless in [false, true] {
+        let app = App::writable(Policy::Confirm);
+        app.set_note(Note { restless, ..Note::default() });
+        let token = preview(&app.client, "put_note", new_text()).await;
+        app.lab.notes.lock().unwrap().get_mut(&1).unwrap().text = "someone else's".into();
+        let answer = confirm(&app.client, &token).await;
+        assert_refused(&answer, 409, "changed since the preview");
+        assert_eq!((&answer["changed"], app.writes()), (&json!(["text"]), 0));
+
+        let token = preview(&app.client, "put_note", new_text()).await;
+        app.lab.notes.lock().unwrap().clear();
+        assert_refused(&confirm(&app.client, &token).await, 409, "changed since the preview");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn fields_that_change_by_themselves_do_not_count() {
+    let app = App::writable(Policy::Confirm);
+    app.set_note(Note { restless: true, ..Note::default() });
+    let token = preview(&app.client, "put_note", new_text()).await;
+    tokio::time::sleep(std::time::Duration::from_secs(30)).await;
+    assert_eq!(confirm(&app.client, &token).await["proof"]["changed"], json!(["restless", "text"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_two_writes_previewed_against_one_state_only_one_runs() {
+    let app = App::writable(Policy::Confirm);
+    let first = preview(&app.client, "put_note", new_text()).await;
+    let second =
+        preview(&app.client, "put_note", json!({ "id": 1, "body": { "text": "other" } })).await;
+    let (first, second) = tokio::join!(confirm(&app.client, &first), confirm(&app.client, &second));
+    assert_eq!(
+        (&first["status"], &second["state"], app.writes()),
+        (&json!(200), &json!("stale"), 1)
+    );
+}
