@@ -10,7 +10,7 @@ use super::{
     flow::Exit,
     guard::written,
     lazy::{Work, peeled, typed},
-    value::numbered,
+    value::{Record, numbered},
 };
 use crate::{
     framework::VOCABULARIES,
@@ -180,6 +180,15 @@ impl<'p> Evaluator<'p> {
         };
         match value {
             Value::Foreign(it) => self.result_of(&it.0, &it.1, None),
+            Value::Record(it) if let Some(base) = it.field(Record::BASE) => {
+                let Value::Record(base) = self.opened_instance(base)? else { return None };
+                let own = it.fields.iter().filter(|(name, _)| &**name != Record::BASE);
+                Some(Value::record(
+                    base.ty.clone(),
+                    base.variant,
+                    own.chain(&base.fields).cloned().collect(),
+                ))
+            }
             Value::Record(it) => {
                 Some(Value::record(Some(open(it.ty.as_ref()?)?), it.variant, it.fields.clone()))
             }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::{Evaluator, Guard, Place, Router, Unknown, Value, Weight, lazy::typed};
+use super::{Evaluator, Guard, Place, Router, Unknown, Value, Weight, lazy::typed, value::Record};
 
 #[derive(Default)]
 pub(super) struct Flow<'p> {
@@ -209,13 +209,14 @@ impl<'p> Evaluator<'p> {
         let Some((name, rest)) = fields.split_first() else { return value };
         let (ty, variant, mut all) = match &whole {
             Value::Record(record) => (record.ty.clone(), record.variant, record.fields.clone()),
+            Value::Foreign(_) => (None, None, vec![(Record::BASE.into(), whole.clone())]),
             Value::Unknown(_) if value.weight() > Weight::Plain => {
                 (whole.ty().cloned(), None, Vec::new())
             }
             Value::Unknown(_) => return whole,
             _ => {
                 let forced = self.force(whole, None);
-                let is_struct = matches!(forced, Value::Record(_));
+                let is_struct = matches!(forced, Value::Record(_) | Value::Foreign(_));
                 let forced =
                     if is_struct { forced } else { typed(forced.product(&[]), forced.ty()) };
                 return self.deeper(|this| this.replaced(forced, fields, value));

@@ -185,7 +185,7 @@ impl<'p> Evaluator<'p> {
     }
 
     fn known_field(&mut self, outer: Value<'p>, name: &Rc<str>, want: Want) -> Value<'p> {
-        let outer = self.opened(outer, want);
+        let outer = want.and_then(|_| self.opened_instance(&outer)).unwrap_or(outer);
         match self.field(outer.clone(), name.clone()) {
             Value::Lazy(thunk) if matches!(&thunk.work, Work::Field(_, it) if Rc::ptr_eq(it, name)) =>
                 {}

@@ -62,7 +62,11 @@ impl<'p> Evaluator<'p> {
 
     /// Whether routes are asked of a dependency's value, which is worth reading only if they are used.
     fn asks_a_dependency(&mut self, receiver: &Value<'p>, call: &Call<'p>) -> bool {
-        suggests_routes(&call.name) && self.force(receiver.clone(), None).is_foreign()
+        suggests_routes(&call.name)
+            && match self.force(receiver.clone(), None) {
+                Value::Record(it) => !matches!(it.ty, Some(Ty::Def(..))),
+                other => other.is_foreign(),
+            }
     }
 
     pub(super) fn dispatch(

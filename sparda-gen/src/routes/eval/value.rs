@@ -277,6 +277,9 @@ impl<'p> Value<'p> {
 }
 
 impl<'p> Record<'p> {
+    /// The field that holds the dependency's value which the other fields were assigned over.
+    pub(crate) const BASE: &'static str = "..";
+
     pub(crate) fn field(&self, name: &str) -> Option<&Value<'p>> {
         self.fields.iter().find(|(field, _)| **field == *name).map(|(_, value)| value)
     }

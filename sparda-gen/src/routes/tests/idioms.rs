@@ -10,7 +10,9 @@ fn tables_of_handlers_with_defaults() {
     check_router(
         r#"let own = Table { second: post(b), ..Default::default() };
         let empty: Router = Default::default();
-        empty.merge(own.into_router()).nest("/dep", published::Table::default().into_router())"#,
+        let mut changed = published::Table::default();
+        changed.root = changed.root.post(b);
+        empty.merge(own.into_router()).nest("/dep", changed.into_router())"#,
         r#"struct Table { first: MethodRouter, second: MethodRouter }
         impl Default for Table { fn default() -> Self { Self { first: get(a), second: get(a) } } }
         impl Table { fn into_router(self) -> Router { Router::new().route("/1", self.first).route("/2", self.second) } }
@@ -18,7 +20,7 @@ fn tables_of_handlers_with_defaults() {
         pub struct Table { root: axum::routing::MethodRouter }
         impl Default for Table { fn default() -> Self { Self { root: axum::routing::get(|| async {}) } } }
         impl Table { pub fn into_router(self) -> axum::Router { axum::Router::new().route("/", self.root) } }"#,
-        "GET /1 a\nPOST /2 b\nGET /dep closure",
+        "GET /1 a\nPOST /2 b\nGET /dep closure\nPOST /dep b",
     );
 }
 
