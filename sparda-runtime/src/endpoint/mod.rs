@@ -67,6 +67,18 @@ impl Endpoint {
         Arc::new(Self { path, served })
     }
 
+    /// The path that it is served at, with no trailing slash.
+    #[cfg(feature = "rocket")]
+    pub(crate) fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The app's scanned routes, unless the runtime could not start.
+    #[cfg(any(feature = "actix", feature = "rocket"))]
+    pub(crate) fn site(&self) -> Option<&crate::backend::route::Site> {
+        Some(&self.served.as_ref().ok()?.pipeline.site)
+    }
+
     /// Whether a request for `path` is the endpoint's rather than the app's.
     #[inline]
     pub(crate) fn claims(&self, path: &str) -> bool {
