@@ -52,6 +52,19 @@ impl Caller {
         }
     }
 
+    /// Whether the caller addressed this machine from itself, with no sign of a proxy between.
+    pub(crate) fn is_local(&self) -> bool {
+        let is_proxys = |name: &str| {
+            matches!(name, "forwarded" | "via" | "x-real-ip") || name.starts_with("x-forwarded-")
+        };
+        let host = self.headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        let name =
+            host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name);
+        is_loopback(name)
+            && !self.headers.keys().any(|name| is_proxys(name.as_str()))
+            && self.connection.peer.is_none_or(|peer| peer.ip().to_canonical().is_loopback())
+    }
+
     /// The host name that the caller addressed, which in some apps selects the tenant.
     pub(crate) fn site(&self) -> String {
         let host = self.headers.get("x-forwarded-host").or_else(|| self.headers.get(HOST));

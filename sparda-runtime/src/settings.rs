@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use sparda_core::config::Config;
+use sparda_core::config::{Config, Flywheel};
 
 use crate::{Tools, state};
 
@@ -20,6 +20,9 @@ pub(crate) struct Settings {
     pub(crate) writes_on: bool,
     pub(crate) confirm_ttl: Duration,
     pub(crate) audit_to_stdout: bool,
+    pub(crate) flywheel: Flywheel,
+    pub(crate) quarantine: Duration,
+    pub(crate) record_sequences: bool,
 }
 
 impl Settings {
@@ -27,6 +30,8 @@ impl Settings {
         let config = tools.config.as_ref().map_err(|error| SetupError(error.to_string()))?;
         let base_path = tools.variable("SPARDA_BASE_PATH").unwrap_or_default();
         let audit = tools.choice("SPARDA_AUDIT", &[("stdout", true), ("file", false)])?;
+        let modes = [("auto", Flywheel::Auto), ("on", Flywheel::On), ("off", Flywheel::Off)];
+        let record_sequences = tools.switch("SPARDA_RECORD_SEQUENCES")?;
         Ok(Self {
             app: tools.manifest.app,
             config: config.clone(),
@@ -38,6 +43,9 @@ impl Settings {
             writes_on: tools.switch("SPARDA_WRITES")?.unwrap_or(true),
             confirm_ttl: tools.millis("SPARDA_CONFIRM_TTL_MS")?.unwrap_or(Duration::from_secs(120)),
             audit_to_stdout: audit.unwrap_or(false),
+            flywheel: tools.choice("SPARDA_FLYWHEEL", &modes)?.unwrap_or(config.flywheel),
+            quarantine: tools.millis("SPARDA_QUARANTINE_MS")?.unwrap_or(Duration::from_secs(60)),
+            record_sequences: record_sequences.unwrap_or(config.labs.record_sequences),
         })
     }
 

@@ -8,9 +8,11 @@ mod body;
 mod direct;
 mod elicit;
 mod keys;
+mod logs;
 mod mcp;
 mod operator;
 mod origin;
+mod sampling;
 mod server;
 mod sessions;
 

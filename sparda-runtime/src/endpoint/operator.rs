@@ -1,4 +1,4 @@
-//! The paths under `/mcp` that are for people and their tools.
+//! The paths under `/mcp` that are not MCP. Most are for people and their tools.
 
 use std::fmt::Display;
 
@@ -9,7 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Handled, Response, Served, access, body, refuse, respond};
-use crate::{caller::Connection, writes::approval};
+use crate::{
+    caller::Connection,
+    learn::{self, Viewer},
+    writes::approval,
+};
 
 /// Serves `page`, the path below the endpoint's own.
 pub(super) async fn serve<B>(
@@ -17,7 +21,7 @@ pub(super) async fn serve<B>(
     page: &str,
     head: &Parts,
     body: B,
-    _connection: Connection,
+    connection: Connection,
 ) -> Handled
 where
     B: Body<Data = Bytes, Error: Display>,
@@ -27,7 +31,24 @@ where
         let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
         if served.access.is_operator(head) { Ok(()) } else { Err(access::unauthorized(message)) }
     };
+    // An agent is shown what is its own, and the operator everything.
+    let agent = async || match served.access.is_operator(head) {
+        true => Ok(None),
+        false => served.access.agent(head, connection).await.map(Some),
+    };
     match (&head.method, page.split_once('/').unwrap_or((page, ""))) {
+        (&Method::GET, ("stats", "")) => {
+            Ok(private_json(&learn::stats(pipeline, agent().await?.as_ref())))
+        }
+        (&Method::GET, ("events", "")) => {
+            let viewer = agent().await?.map_or(Viewer::Operator, |agent| Viewer::Caller(agent.id));
+            let mut query = head.uri.query().unwrap_or_default().split('&');
+            let since =
+                query.find_map(|pair| pair.strip_prefix("since=")).map_or(Ok(0), str::parse);
+            let since = since.map_err(|_| refuse(400, "`since`: expected an event's `seq`."))?;
+            let (events, seq) = pipeline.learning.events.since(since, viewer);
+            Ok(private_json(&json!({ "events": events, "seq": seq })))
+        }
         (&Method::GET, ("pending", "")) => {
             #[derive(Serialize)]
             struct Listing {

@@ -14,12 +14,16 @@ use rmcp::{
     service::{RequestContext, SubscriptionContext},
 };
 
-use super::{elicit, sessions::Session};
+use super::{
+    elicit, logs, sampling,
+    sessions::{SESSION_ID, Session},
+};
 use crate::{
     answer::Answer,
     caller::Caller,
     catalog::Tool,
     json::{Json, MAX_DEPTH},
+    learn::Viewer,
     pipeline::{Call, Pipeline},
 };
 
@@ -29,6 +33,7 @@ pub(super) const SESSION_VERSIONS: [ProtocolVersion; 3] =
 #[derive(Clone)]
 pub(super) struct Server {
     pipeline: Arc<Pipeline>,
+    log_levels: Arc<logs::Levels>,
 }
 
 /// What the endpoint learned about a request before handing it to rmcp.
@@ -40,7 +45,7 @@ pub(super) struct Origin {
 
 impl Server {
     pub(super) fn new(pipeline: Arc<Pipeline>) -> Self {
-        Self { pipeline }
+        Self { pipeline, log_levels: Arc::default() }
     }
 
     /// Tells a session's client of changes, for as long as the session lasts.
@@ -57,9 +62,13 @@ impl Server {
     }
 }
 
+#[expect(deprecated, reason = "MCP has deprecated logging, but clients still use it")]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        let capabilities = ServerCapabilities::builder()
+            .enable_logging()
+            .enable_tools()
+            .enable_tool_list_changed();
         let server = Implementation::new(self.pipeline.settings.app, env!("CARGO_PKG_VERSION"));
         ServerConfig::new(capabilities.build())
             .with_server_info(server)
@@ -81,8 +90,22 @@ impl ServerHandler for Server {
             && session.peer.set(context.peer.clone()).is_ok()
         {
             self.keep_informed(session.clone());
+            sampling::lend(&self.pipeline, session.clone());
         }
         Ok(result)
+    }
+
+    async fn set_level(
+        &self,
+        request: rmcp::model::SetLevelRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let id = context.extensions.get::<Parts>().and_then(|head| head.headers.get(SESSION_ID));
+        let session = id.cloned().zip(origin(&context.extensions)?.session.clone());
+        let session = session
+            .ok_or_else(|| ErrorData::invalid_request("A log level needs a session.", None))?;
+        self.log_levels.set(&self.pipeline, session, request.level);
+        Ok(())
     }
 
     async fn list_tools(
@@ -113,7 +136,14 @@ impl ServerHandler for Server {
             call_with_text(call, &tool, origin.arguments.as_deref()).await
         };
         let answering = async {
+            let events = &pipeline.learning.events;
+            let seq = events.last_seq();
             let mut answer = run(elicit::state_of(&request, &context)).await;
+            // Without a session, logs go only to a request that set a level, ahead of its result.
+            if let (None, Some(level)) = (&origin.session, meta.log_level()) {
+                logs::send(&context.peer, events.since(seq, Viewer::Caller(caller.id)).0, level)
+                    .await;
+            }
             match (answer.question.take(), &origin.session) {
                 (None, _) => result(answer).into(),
                 (Some(question), None) => elicit::input_required(*question).into(),

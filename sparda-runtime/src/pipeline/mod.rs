@@ -2,8 +2,9 @@
 
 mod activity;
 mod admit;
+mod read;
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use sparda_core::manifest::{self, Effect, Manifest};
@@ -11,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub(crate) use self::{
-    activity::{Activity, Writing},
+    activity::{Activity, Quiet, Writing},
     admit::{Gauge, Lease, enabled},
 };
 use crate::{
@@ -24,6 +25,7 @@ use crate::{
     caller::Caller,
     catalog::{Catalog, Target, Tool},
     json::Json,
+    learn::{self, Diagnosis, Learning, Observation, Permit, Usage},
     settings::{Settings, SetupError},
     shape::{self, View},
     store::{self, Store},
@@ -41,6 +43,7 @@ pub(crate) struct Pipeline {
     pub(crate) catalog: Catalog,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) writes: Writes,
+    pub(crate) learning: Arc<Learning>,
     pub(crate) activity: Arc<Activity>,
     pub(crate) bytes_in_flight: Arc<Gauge>,
     calls_in_flight: Arc<Gauge>,
@@ -64,6 +67,10 @@ pub(crate) struct Call<'a> {
 pub(crate) struct Pass {
     _call: Lease,
     bytes: Lease,
+    permit: Permit,
+    /// False for the reads that guard and prove a write.
+    is_asked_for: bool,
+    diagnosis: Option<Diagnosis>,
 }
 
 impl Call<'_> {
@@ -87,13 +94,15 @@ impl Call<'_> {
             Target::Builtin(builtin) => return builtin.call(self, arguments).await,
         };
         let request = backend.prepare(&arguments)?;
+        let circuits = &self.pipeline.learning.circuits;
         if !is_read {
+            circuits.interrupt(self.caller.id);
             // Boxed, so that a read does not carry the room that a write needs.
             return Box::pin(writes::gate(self, tool, arguments, request)).await;
         }
-        let mut pass = self.pipeline.clear(tool, self.caller)?;
-        let reply = self.pipeline.exchange(&mut pass, tool, &request, self.caller).await?;
-        Ok(self.pipeline.shape(tool, reply, Some(view)).await)
+        let fetched = self.fetch(tool, &request, view.fresh).await?;
+        circuits.record(self, tool, &arguments, &fetched.reply);
+        Ok(fetched.answer(tool, view, self.pipeline.settings.config.limits.result_bytes).await)
     }
 }
 
@@ -108,14 +117,20 @@ impl Pipeline {
         let site = Arc::new(Site::new(app, manifest, settings.base_path.clone()));
         let mut builtins = writes::tools();
         builtins.extend(crate::discovery::tools(tools, &settings)?);
+        builtins.extend(learn::tools());
+        let catalog = Catalog::new(&manifest, &site, builtins, &settings);
+        let tasks = TaskTracker::new();
+        let learning = Learning::new(tools, &settings, tasks.clone());
+        learning.circuits.restore(&catalog);
         Ok(Arc::new(Self {
-            catalog: Catalog::new(&manifest, &site, builtins, &settings),
+            catalog,
+            learning,
             store: store::open(tools, &settings)?,
             writes: Writes::new(&settings),
             activity: Arc::new(Activity::new(&manifest, &site)),
             bytes_in_flight: Gauge::new(limits.bytes_in_flight, "bytes", "bytesInFlight"),
             calls_in_flight: Gauge::new(limits.calls_in_flight, "calls", "callsInFlight"),
-            tasks: TaskTracker::new(),
+            tasks,
             shutdown: CancellationToken::new(),
             #[cfg(feature = "upstreams")]
             upstreams: crate::upstream::Upstreams::new(tools, &settings)?,
@@ -140,9 +155,19 @@ impl Pipeline {
         tool.schema().validate(arguments, self.settings.config.limits.nesting)
     }
 
-    /// Decides whether the backend may be troubled now.
-    pub(crate) fn clear(&self, _tool: &Tool, _caller: &Caller) -> Result<Pass, Answer> {
-        Ok(Pass { _call: self.calls_in_flight.take(1)?, bytes: self.bytes_in_flight.take(0)? })
+    /// Decides whether the backend may be troubled now, by a write or by a read made for its sake.
+    pub(crate) fn clear(&self, tool: &Tool, caller: &Caller) -> Result<Pass, Answer> {
+        self.pass(self.learning.vitals.usage(tool, caller.id), tool.effect == Effect::Write)
+    }
+
+    fn pass(&self, usage: Arc<Usage>, is_asked_for: bool) -> Result<Pass, Answer> {
+        Ok(Pass {
+            permit: self.learning.permit(usage)?,
+            _call: self.calls_in_flight.take(1)?,
+            bytes: self.bytes_in_flight.take(0)?,
+            is_asked_for,
+            diagnosis: None,
+        })
     }
 
     /// Sends one request and redacts the reply, so that no later stage can see what must not leave.
@@ -155,33 +180,57 @@ impl Pipeline {
         caller: &Caller,
     ) -> Result<Reply, Failure> {
         let backend = tool.backend().ok_or(Failure::NoRoute)?;
-        let deadline = Instant::now() + tool.timeout;
-        let limits = &self.settings.config.limits;
-        let exchange = Exchange { caller, deadline, limits, bytes: &mut pass.bytes };
-        let sending = AssertUnwindSafe(backend.send(request, exchange)).catch_unwind();
-        let sent = match tool.effect {
-            Effect::Read => timeout_at(deadline + GRACE, sending).await,
-            Effect::Write => {
-                let _writing = self.activity.begin();
-                Ok(sending.await)
+        let Pass { permit, bytes, is_asked_for, diagnosis, .. } = pass;
+        let started = Instant::now();
+        let mut observe = |sent: Result<&Reply, &Failure>| {
+            let observation = Observation { tool, sent, started, is_asked_for: *is_asked_for };
+            self.learning.observe(permit, observation)
+        };
+        let deadline = started + tool.timeout;
+        let exchange = Exchange { caller, deadline, limits: &self.settings.config.limits, bytes };
+        let _writing = (tool.effect == Effect::Write).then(|| self.activity.begin());
+        let mut sending = pin!(async {
+            let sent = AssertUnwindSafe(backend.send(request, exchange)).catch_unwind().await;
+            shape::redact(sent.map_err(|_| Failure::Panicked)??, &tool.redact)
+        });
+        let late = Failure::TimedOut(tool.timeout);
+        let sent = match timeout_at(deadline + GRACE, &mut sending).await {
+            Ok(sent) => sent,
+            Err(_) if tool.effect == Effect::Read => Err(late),
+            Err(_) => {
+                // The breaker hears of it now, since the write may never end.
+                observe(Err(&late));
+                return sending.await;
             }
         };
-        match sent {
-            Ok(Ok(reply)) => shape::redact(reply?, &tool.redact),
-            Ok(Err(_panic)) => Err(Failure::Panicked),
-            Err(_elapsed) => Err(Failure::TimedOut(tool.timeout)),
-        }
+        *diagnosis = observe(sent.as_ref());
+        sent
     }
 
     pub(crate) async fn shape(&self, tool: &Arc<Tool>, reply: Reply, view: Option<View>) -> Answer {
-        let budget = self.settings.config.limits.result_bytes;
-        if reply.content.len() <= 1 << 20 {
-            return shape::answer(tool, &reply, view.as_ref(), budget);
-        }
-        // A pass over megabytes would stall the app's other requests on this thread.
-        let tool = tool.clone();
-        tokio::task::spawn_blocking(move || shape::answer(&tool, &reply, view.as_ref(), budget))
-            .await
-            .unwrap_or_else(|error| Answer::error(500, error))
+        shape_within(tool, Arc::new(reply), view, self.settings.config.limits.result_bytes).await
     }
+}
+
+impl Pass {
+    /// Adds what is known of the failure that the request met, if it met one.
+    pub(crate) fn diagnosed(&self, answer: Answer) -> Answer {
+        answer.with_some("diagnosis", self.diagnosis.as_ref())
+    }
+}
+
+async fn shape_within(
+    tool: &Arc<Tool>,
+    reply: Arc<Reply>,
+    view: Option<View>,
+    budget: usize,
+) -> Answer {
+    if reply.content.len() <= 1 << 20 {
+        return shape::answer(tool, &reply, view.as_ref(), budget);
+    }
+    // A pass over megabytes would stall the app's other requests on this thread.
+    let tool = tool.clone();
+    tokio::task::spawn_blocking(move || shape::answer(&tool, &reply, view.as_ref(), budget))
+        .await
+        .unwrap_or_else(|error| Answer::error(500, error))
 }

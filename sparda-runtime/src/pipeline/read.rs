@@ -1,0 +1,77 @@
+//! A read's way to its answer: from memory, or past the breaker to the backend.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Call, admit, shape_within};
+use crate::{
+    answer::Answer,
+    backend::{Reply, Request},
+    catalog::Tool,
+    clock,
+    json::Json,
+    learn::{Diagnosis, Lookup},
+    shape::View,
+};
+
+/// A read's whole reply, before it is shaped.
+pub(crate) struct Fetched {
+    pub(crate) reply: Arc<Reply>,
+    /// How old it is, if it came from memory.
+    age: Option<Duration>,
+    diagnosis: Option<Diagnosis>,
+}
+
+impl Call<'_> {
+    pub(super) async fn fetch(
+        self,
+        tool: &Tool,
+        request: &Request,
+        fresh: bool,
+    ) -> Result<Fetched, Answer> {
+        let Self { pipeline, caller, .. } = self;
+        let flywheel = &pipeline.learning.flywheel;
+        let usage = pipeline.learning.vitals.usage(tool, caller.id);
+        let ticket = match flywheel.look_up(pipeline, (tool, request), (caller, &usage), fresh) {
+            Lookup::Hit { reply, age } => {
+                return Ok(Fetched { reply, age: Some(age), diagnosis: None });
+            }
+            Lookup::Miss(ticket) => ticket,
+        };
+        let mut pass = pipeline.pass(usage.clone(), true)?;
+        let sent = pipeline.exchange(&mut pass, tool, request, caller).await.map(Arc::new);
+        if let Some(ticket) = ticket {
+            flywheel.remember(pipeline, ticket, &usage, sent.as_ref().ok());
+        }
+        let reply = sent.map_err(|failure| pass.diagnosed(failure.into()))?;
+        Ok(Fetched { reply, age: None, diagnosis: pass.diagnosis })
+    }
+
+    /// Takes one step of a composite through every stage but the shaping. `is_counted` is whether
+    /// it counts against the rate.
+    pub(crate) async fn step(
+        self,
+        tool: &Tool,
+        arguments: &mut Json<'_>,
+        fresh: bool,
+        is_counted: bool,
+    ) -> Result<Fetched, Answer> {
+        if is_counted {
+            admit::within_rate(self.pipeline, &self.caller.principal).await?;
+        }
+        admit::enabled(tool)?;
+        self.pipeline.validate(tool, arguments)?;
+        let backend = tool.backend().filter(|_| tool.effect == sparda_core::manifest::Effect::Read);
+        let backend = backend.ok_or_else(|| Answer::error(500, "Only a read can be a step."))?;
+        self.fetch(tool, &backend.prepare(arguments)?, fresh).await
+    }
+}
+
+impl Fetched {
+    pub(crate) async fn answer(self, tool: &Arc<Tool>, view: View, budget: usize) -> Answer {
+        shape_within(tool, self.reply, Some(view), budget)
+            .await
+            .with_some("servedByFlywheel", self.age.map(|_| true))
+            .with_some("ageMs", self.age.map(clock::millis))
+            .with_some("diagnosis", self.diagnosis)
+    }
+}
