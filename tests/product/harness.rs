@@ -58,6 +58,7 @@ pub(crate) fn assert_refused(answer: &Value, status: u16, words: &str) {
 /// The app in a process of its own, which can be measured and killed.
 pub(crate) struct Process {
     child: Child,
+    pub(crate) address: SocketAddr,
     pub(crate) client: Client,
 }
 
@@ -79,7 +80,8 @@ impl Process {
             .unwrap();
         let read = || std::fs::read_to_string(&address).ok()?.strip_suffix('\n')?.parse().ok();
         eventually("the app listens", async || read().is_some()).await;
-        Self { child, client: Client::http(read().unwrap()) }
+        let address = read().unwrap();
+        Self { child, address, client: Client::http(address) }
     }
 
     /// In a child, serves until the parent is gone, copying the journal to a file.

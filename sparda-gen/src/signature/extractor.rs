@@ -144,7 +144,8 @@ impl Request<'_> {
         let mut shape = self.raw("body");
         if let Shape::Unknown(unknown) = shape {
             self.doubts.push(unknown);
-            let part = Shape::Union(vec![Shape::file(), Shape::of("string")]);
+            let scalar = Shape::Json(serde_json::json!({"type": ["string", "number", "boolean"]}));
+            let part = Shape::Union(vec![Shape::file(), scalar]);
             shape = Shape::map(
                 Shape::any(),
                 Shape::Union(vec![part.clone(), Shape::array(part, None)]),

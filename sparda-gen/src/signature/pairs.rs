@@ -39,7 +39,15 @@ pub(super) fn object(reader: &Reader<'_>, shape: &Shape, encoding: Pairs) -> Obj
         Pairs::Flat | Pairs::Repeated => value(reader, shape, encoding == Pairs::Repeated),
         Pairs::Brackets | Pairs::Dotted => Some(shape.clone()),
     };
-    let field = |field: Field| Some(Field { shape: encodable(&field.shape)?, ..field });
+    let field = |field: Field| {
+        // These decoders read `name=` as `None`, so an empty string could not arrive as one.
+        let loses_empty_text = matches!(encoding, Pairs::Repeated | Pairs::Brackets)
+            && reader.is_optional(&field.shape)
+            && matches!(reader.present(&field.shape), Shape::Json(it) if *it == json!({"type": "string"}))
+            && reader.keywords(&field.shape).all(|(keyword, _)| keyword != "minLength");
+        let shape = encodable(&field.shape)?.with("minLength", loses_empty_text.then_some(1));
+        Some(Field { shape, ..field })
+    };
     object.fields = object.fields.into_iter().filter_map(field).collect();
     object.entries = object.entries.and_then(|it| Some(Box::new((it.0, encodable(&it.1)?))));
     object

@@ -139,7 +139,7 @@ impl Fitter {
             }
             Kind::String => ("characters", self.write_characters(value, offset, budget)),
             Kind::Scalar => {
-                self.out.push_str(if value.len() <= budget.max(64) { value } else { "null" });
+                self.out.push_str(if value.len() <= budget.max(4) { value } else { "null" });
                 ("items", (1, 1))
             }
         };

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use sparda_support::{Scratch, eventually};
+use sparda_support::{AGENT_KEY, Scratch, eventually};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use crate::harness::{App, Process, assert_refused};
 
@@ -23,8 +27,16 @@ async fn bad_input_is_refused_within_bounded_memory_while_the_app_serves_on() {
     refused(client.post(r#"{"jsonrpc":"2.0","#).await, 400, "Parse error").await;
     refused(client.send("POST", "/mcp", &b"\"\xff\""[..]).await, 400, "utf-8").await;
     refused(client.post("[".repeat(1 << 20)).await, 400, "64 (limits.nesting)").await;
-    let announced = client.with_header("content-length", "1000000000").post("{").await;
-    refused(announced, 413, "4 MB (limits.requestBytes)").await;
+    let mut socket = TcpStream::connect(process.address).await.unwrap();
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nx-sparda-key: {AGENT_KEY}\r\ncontent-length: 999999999\r\n\r\n"
+    );
+    let mut oversized = String::new();
+    socket.write_all(head.as_bytes()).await.unwrap();
+    socket.read_to_string(&mut oversized).await.unwrap();
+    assert!(
+        oversized.starts_with("HTTP/1.1 413") && oversized.contains("4 MB (limits.requestBytes)")
+    );
 
     let endless = (0..16).map(|_| client.call("reply", json!({ "kind": "endless" })));
     for answer in join_all(endless).await {
@@ -46,8 +58,7 @@ async fn a_body_of_unannounced_length_is_cut_off_at_the_limit() {
     let app = App::new();
     let chunk = Ok::<_, std::convert::Infallible>(vec![b' '; 1 << 16]);
     let body = axum::body::Body::from_stream(futures_util::stream::repeat(chunk));
-    let request =
-        axum::http::Request::post("/mcp").header("x-sparda-key", sparda_support::AGENT_KEY);
+    let request = axum::http::Request::post("/mcp").header("x-sparda-key", AGENT_KEY);
     let response = tower::ServiceExt::oneshot(app.mounted, request.body(body).unwrap()).await;
     assert_eq!(response.unwrap().status(), 413);
 }

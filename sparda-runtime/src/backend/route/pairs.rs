@@ -66,6 +66,11 @@ fn write_encoded(
                     Pairs::Dotted if name.contains(['.', '[', ']', ':']) => {
                         return Err("has a key with `.`, `:` or a bracket, which the app misreads");
                     }
+                    _ if name.is_empty() => return Err("has an empty key, which the app misreads"),
+                    // Bare digits would be read as an index, and lose their leading zero.
+                    Pairs::Brackets if name.starts_with('0') && name != "0" => {
+                        format!("{key}[%30{}]", encode(&name[1..]))
+                    }
                     Pairs::Dotted => format!("{key}.{}", encode(name)),
                     _ => format!("{key}[{}]", encode(name)),
                 };
