@@ -90,3 +90,19 @@ impl Trial {
         Transcript::of_sparda(&app::serve(&tools, "compact", &scratch), &tasks).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The ranks are the counts that `docs/discovery.md` reports, which must not fall unnoticed.
+    #[tokio::test]
+    async fn discovery_stays_cheap_and_accurate() {
+        for (trial, size, first, top_three) in [(STORE, 50, 46, 50), (SUITE, 500, 43, 45)] {
+            assert_eq!(app::tools(trial.app).len(), size);
+            let figures = trial.transcript().await.figures(&trial.tasks());
+            assert!(figures.listing <= 120 && figures.most <= 150, "{figures:?}");
+            assert!(figures.first >= first && figures.top_three >= top_three, "{figures:?}");
+        }
+    }
+}
