@@ -1,7 +1,7 @@
 //! `run` is the same call as a direct one.
 
 use serde_json::{Value, json};
-use sparda_core::config::{Flywheel, Policy};
+use sparda_core::config::Policy;
 
 use super::{Server, assert_refused, text};
 
@@ -14,19 +14,19 @@ async fn preview(server: &Server) -> Value {
 
 #[tokio::test]
 async fn it_answers_as_a_direct_call_does() {
-    let server = Server::shop_with(|config| config.flywheel = Flywheel::Off);
+    // Each call has a shop of its own, since the runtime learns from repeats.
     for args in [
         json!({ "id": 30005, "_fresh": true }),
         json!({ "id": "30005", "_select": ["lines.quantity"] }),
         json!({ "id": 1 }),
         json!({ "di": 1 }),
     ] {
-        let direct = server.client.call("get_orders_by_id", args.clone()).await;
+        let direct = Server::shop().client.call("get_orders_by_id", args.clone()).await;
         for (name, args) in [
             ("get_orders_by_id", args.clone()),
             ("orders.get_orders_by_id", args.to_string().into()),
         ] {
-            assert_eq!(server.ask_with("run", name, args).await, direct);
+            assert_eq!(Server::shop().ask_with("run", name, args).await, direct);
         }
     }
 }
