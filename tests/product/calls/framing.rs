@@ -54,6 +54,8 @@ async fn every_kind_of_answer_is_the_same() {
         for client in &clients {
             let (client, request) =
                 client.request("tools/call", json!({ "name": name, "arguments": arguments }));
+            // A failure gains a diagnosis once it has been seen, so both ways get a seen one.
+            client.post(&request).await;
             assert_same(&client, &request.to_string()).await;
         }
     }
