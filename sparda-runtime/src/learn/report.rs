@@ -28,6 +28,10 @@ pub(crate) fn stats(pipeline: &Pipeline, caller: Option<&Caller>) -> Value {
         let circuits = circuits.iter().map(|c| json!({ "name": c.name(), "steps": c.chain() }));
         let (answers, bytes) = learning.flywheel.size();
         stats["circuits"] = circuits.collect();
+        #[cfg(feature = "upstreams")]
+        {
+            stats["upstreams"] = json!(pipeline.upstreams.health());
+        }
         stats["immuneMemory"] = json!(report.antibodies);
         stats["timeline"] = json!(learning.timeline.intervals());
         stats["recycling"]["flywheel"]["held"] = json!({ "answers": answers, "bytes": bytes });

@@ -1,19 +1,116 @@
 //! External MCP servers, each a namespace behind the same pipeline.
+//!
+//! `supervise` keeps one connected, by the way that `launch` describes. `listing` turns what it
+//! lists into tools, `call` is their backend, and `result` turns what it answers into a reply.
 
-use std::sync::Arc;
+mod call;
+mod launch;
+mod listing;
+mod result;
+mod supervise;
 
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use rmcp::{Peer, RoleClient};
+use serde::Serialize;
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio_util::sync::CancellationToken;
+
+use self::launch::Launch;
 use crate::{
     Tools,
     pipeline::Pipeline,
     settings::{Settings, SetupError},
 };
 
-pub(crate) struct Upstreams;
+/// How long the first request waits for the servers. Those that take longer announce themselves.
+const FIRST_WAIT: Duration = Duration::from_secs(3);
+
+pub(crate) struct Upstreams {
+    all: Vec<Arc<Upstream>>,
+    dropped: CancellationToken,
+}
+
+struct Upstream {
+    namespace: String,
+    /// A server that is configured wrongly takes only its own namespace down.
+    launch: Result<Launch, String>,
+    trusts_hints: bool,
+    state: watch::Sender<State>,
+    /// Asks for the tools to be listed again, which also shows whether the server is still there.
+    relist: Notify,
+    /// Its share of the calls in flight, so that a slow server cannot hold them all.
+    room: Semaphore,
+}
+
+enum State {
+    Starting,
+    Up { peer: Peer<RoleClient>, tools: usize },
+    Down(String),
+}
+
+/// How one external server is doing.
+#[derive(Serialize)]
+pub(crate) struct Health {
+    tools: usize,
+    error: Option<String>,
+}
 
 impl Upstreams {
-    pub(crate) fn new(_: &Tools, _: &Settings) -> Result<Self, SetupError> {
-        Ok(Self)
+    pub(crate) fn new(tools: &Tools, settings: &Settings) -> Result<Self, SetupError> {
+        let configured = &settings.config.upstreams;
+        let share = settings.config.limits.calls_in_flight / 2 / configured.len().max(1);
+        let all = configured.iter().map(|(namespace, config)| {
+            Arc::new(Upstream {
+                namespace: namespace.clone(),
+                launch: Launch::new(config, tools, settings),
+                trusts_hints: config.trust_read_only_hints,
+                state: watch::Sender::new(State::Starting),
+                relist: Notify::new(),
+                room: Semaphore::new(share.clamp(1, Semaphore::MAX_PERMITS)),
+            })
+        });
+        Ok(Self { all: all.collect(), dropped: CancellationToken::new() })
     }
 
-    pub(crate) async fn start(&self, _: &Arc<Pipeline>) {}
+    /// The servers outlast a shutdown signal, since a write that has started may still need one.
+    pub(crate) async fn start(&self, pipeline: &Arc<Pipeline>) {
+        for upstream in &self.all {
+            let supervising = supervise::supervise(upstream.clone(), Arc::downgrade(pipeline));
+            tokio::spawn(self.dropped.clone().run_until_cancelled_owned(supervising));
+        }
+        let all_tried = async {
+            for upstream in &self.all {
+                let mut state = upstream.state.subscribe();
+                drop(state.wait_for(|state| !matches!(state, State::Starting)).await);
+            }
+        };
+        let _ = tokio::time::timeout(FIRST_WAIT, all_tried).await;
+    }
+
+    pub(crate) fn health(&self) -> BTreeMap<&str, Health> {
+        let health = |state: &State| match state {
+            State::Up { tools, .. } => Health { tools: *tools, error: None },
+            State::Starting => Health { tools: 0, error: Some("it has not answered yet".into()) },
+            State::Down(cause) => Health { tools: 0, error: Some(cause.clone()) },
+        };
+        self.all.iter().map(|it| (it.namespace.as_str(), health(&it.state.borrow()))).collect()
+    }
+}
+
+impl Drop for Upstreams {
+    fn drop(&mut self) {
+        self.dropped.cancel();
+    }
+}
+
+impl Upstream {
+    /// An error's words, short and without the secrets that the server was given.
+    fn describe(&self, error: impl ToString) -> String {
+        let mut words = error.to_string();
+        if let Ok(launch) = &self.launch {
+            words = launch.without_secrets(words);
+        }
+        crate::text::inert(&crate::text::excerpt(&words, 300))
+    }
 }

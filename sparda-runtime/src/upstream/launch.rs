@@ -1,0 +1,185 @@
+//! How an external server is reached: as a child process, or over HTTP.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use http::{HeaderName, HeaderValue};
+use reqwest::Url;
+use rmcp::transport::{
+    StreamableHttpClientTransport, TokioChildProcess,
+    child_process::process_wrap::tokio::{CommandWrap, KillOnDrop},
+    streamable_http_client::StreamableHttpClientTransportConfig,
+};
+use sparda_core::config;
+use tokio::process::{Child, Command};
+
+use crate::{Tools, http_client, settings::Settings, state};
+
+/// All that a child inherits: what a launcher such as `npx` or `uvx` needs to find its interpreter,
+/// its cache and a place for temporary files.
+const INHERITED: &[&str] = if cfg!(windows) {
+    &["PATH", "PATHEXT", "COMSPEC", "SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"]
+} else {
+    &["PATH", "HOME", "TMPDIR"]
+};
+
+pub(super) struct Launch {
+    pub(super) way: Way,
+    /// Text that must not appear in an error, and what stands for it there.
+    secrets: Vec<(String, String)>,
+}
+
+pub(super) enum Way {
+    Child(Program),
+    Http(Address),
+}
+
+pub(super) struct Program {
+    command: String,
+    args: Vec<String>,
+    env: BTreeMap<OsString, OsString>,
+    cwd: PathBuf,
+    largest_message: usize,
+}
+
+pub(super) struct Address {
+    url: Url,
+    headers: HashMap<HeaderName, HeaderValue>,
+    largest_message: usize,
+}
+
+impl Launch {
+    pub(super) fn new(
+        config: &config::Upstream,
+        tools: &Tools,
+        settings: &Settings,
+    ) -> Result<Self, String> {
+        let mut secrets = Vec::new();
+        let mut fill = |text: &String| {
+            expand(text, |name| {
+                let value = tools.variable(name)?;
+                secrets.push((value.clone(), format!("${{{name}}}")));
+                Some(value)
+            })
+        };
+        let largest_message = settings.config.limits.response_bytes;
+        let way = if let Some(command) = &config.command {
+            let inherited = |name: &&str| Some((name.into(), env::var_os(name)?));
+            let mut env: BTreeMap<_, _> = INHERITED.iter().filter_map(inherited).collect();
+            for (name, value) in &config.env {
+                env.insert(name.into(), fill(value)?.into());
+            }
+            // The app may be started from anywhere, and relative paths must not move with it.
+            let root = settings.state_dir.as_deref().filter(|dir| dir.ends_with(state::DIR));
+            let cwd = config.cwd.as_ref().map(&mut fill).transpose()?.unwrap_or_default();
+            let cwd =
+                Path::new(".").join(root.and_then(Path::parent).unwrap_or(".".as_ref())).join(cwd);
+            let args = config.args.iter().map(&mut fill).collect::<Result<_, _>>()?;
+            Way::Child(Program { command: fill(command)?, args, env, cwd, largest_message })
+        } else {
+            let mut headers = HashMap::new();
+            for (name, value) in &config.headers {
+                let invalid = || format!("its header {name:?} is not valid");
+                let mut value: HeaderValue = fill(value)?.parse().map_err(|_| invalid())?;
+                value.set_sensitive(true);
+                headers.insert(name.parse().map_err(|_| invalid())?, value);
+            }
+            let url = config.url.as_ref().map(&mut fill).transpose()?.unwrap_or_default();
+            let url: Url = url.parse().map_err(|error| format!("its url is not valid: {error}"))?;
+            secrets.push((url.to_string(), "its url".to_owned()));
+            Way::Http(Address { url, headers, largest_message })
+        };
+        // One secret may hold another.
+        secrets.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
+        Ok(Self { way, secrets })
+    }
+
+    pub(super) fn without_secrets(&self, text: String) -> String {
+        self.secrets.iter().fold(text, |text, (secret, name)| text.replace(secret, name))
+    }
+}
+
+/// Replaces each `${NAME}` and `${NAME:-default}`.
+fn expand(text: &str, mut variable: impl FnMut(&str) -> Option<String>) -> Result<String, String> {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, open)) = rest.split_once("${") {
+        let (inside, after) = open.split_once('}').ok_or("a `${` in its settings is not closed")?;
+        let (name, default) = inside.split_once(":-").map_or((inside, None), |(n, d)| (n, Some(d)));
+        let value = variable(name).or(default.map(str::to_owned));
+        expanded.extend([before, &value.ok_or_else(|| format!("the variable {name} is not set"))?]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+impl Program {
+    /// Starts the server. It is ended when the second value is dropped, if not before.
+    pub(super) fn spawn(&self) -> Result<(TokioChildProcess, Option<Child>), String> {
+        let cannot = |error: &dyn ToString| {
+            format!("`{}` cannot be started: {}", self.command, error.to_string())
+        };
+        let cwd = std::path::absolute(&self.cwd).map_err(|error| cannot(&error))?;
+        if !cwd.is_dir() {
+            return Err(cannot(&"its `cwd` is not a folder"));
+        }
+        // The standard library would not find `npx.cmd` on Windows.
+        let path = self.env.get(&OsString::from("PATH"));
+        let program = which::which_in(&self.command, path, &cwd).map_err(|error| cannot(&error))?;
+        let mut command = CommandWrap::with_new(program, |command| {
+            command.args(&self.args).env_clear().envs(&self.env).current_dir(&cwd);
+        });
+        command.wrap(KillOnDrop);
+        let builder = TokioChildProcess::builder(command).max_line_length(self.largest_message);
+        let (child, _) = builder.spawn().map_err(|error| cannot(&error))?;
+        let watchdog = child.id().and_then(watchdog);
+        Ok((child, watchdog))
+    }
+}
+
+/// A process that is killed runs no destructors, and not every server exits when its input closes.
+/// So a shell waits for this process's end of a pipe to close, and then ends the server's process
+/// group. On Windows, the child's job object does that.
+fn watchdog(group: u32) -> Option<Child> {
+    const SCRIPT: &str = "read _; sleep 1; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0";
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", SCRIPT, &group.to_string()]).env_clear();
+    shell.envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    // In a group of its own, it survives the Ctrl-C that ends this process.
+    #[cfg(unix)]
+    shell.process_group(0);
+    cfg!(unix).then(|| shell.spawn().ok()).flatten()
+}
+
+impl Address {
+    pub(super) fn transport(
+        &self,
+    ) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+        let client = http_client::builder(&self.url).build().map_err(|e| http_client::cause(&e))?;
+        let config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
+            .custom_headers(self.headers.clone())
+            // The upstream's own share of the calls is the limit. A queue here would outlast deadlines.
+            .max_concurrent_requests(usize::from(u16::MAX))
+            .max_json_response_size(self.largest_message)
+            .max_sse_event_size(self.largest_message);
+        Ok(StreamableHttpClientTransport::with_client(client, config))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_are_replaced_once() {
+        let expand = |text| expand(text, |name| (name == "A").then(|| "${B}".to_owned()));
+        assert_eq!(expand("$A ${A} ${B:-b} ${A:-a}}").unwrap(), "$A ${B} b ${B}}");
+        assert_eq!(expand("x${B}").unwrap_err(), "the variable B is not set");
+        assert!(expand("${A").is_err());
+    }
+}

@@ -1,0 +1,164 @@
+//! Keeps one external server connected, and its tools in the catalog.
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use rmcp::{
+    ClientHandler, Peer, RoleClient,
+    model::{
+        ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter,
+    },
+    service::{ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle},
+};
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{
+    State, Upstream,
+    launch::{Launch, Way},
+    listing,
+};
+use crate::pipeline::Pipeline;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A launcher may have to download the server first.
+const HANDSHAKE: Duration = Duration::from_secs(120);
+const LISTING: Duration = Duration::from_secs(30);
+/// Not every server announces its changes, and one that has hung announces nothing.
+const RELIST: Duration = Duration::from_secs(60);
+
+pub(super) async fn supervise(upstream: Arc<Upstream>, pipeline: Weak<Pipeline>) {
+    let launch = match &upstream.launch {
+        Ok(launch) => launch,
+        Err(cause) => return fail(&upstream, cause),
+    };
+    let mut supervisor = Supervisor { upstream: &upstream, pipeline, listed: Vec::new(), tools: 0 };
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let started = Instant::now();
+        let Err(cause) = supervisor.connect(launch).await;
+        fail(&upstream, &cause);
+        if started.elapsed() > LONGEST_PAUSE {
+            pause = FIRST_PAUSE;
+        }
+        sleep(pause).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+/// The server's tools stay listed, and say why they cannot be called.
+fn fail(upstream: &Upstream, cause: &str) {
+    let cause = upstream.describe(cause);
+    tracing::warn!(upstream = upstream.namespace, cause, "an external server is down");
+    upstream.state.send_replace(State::Down(cause));
+}
+
+struct Supervisor<'a> {
+    upstream: &'a Arc<Upstream>,
+    pipeline: Weak<Pipeline>,
+    /// What the catalog's tools were made from.
+    listed: Vec<Value>,
+    tools: usize,
+}
+
+impl Supervisor<'_> {
+    /// Serves one connection, and says why it ended.
+    async fn connect(&mut self, launch: &Launch) -> Result<Infallible, String> {
+        let client = Client(self.upstream.clone());
+        let either_era = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            legacy_version: Some(ProtocolVersion::V_2025_11_25),
+        };
+        let (connected, _watchdog) = match &launch.way {
+            Way::Child(program) => {
+                let (child, watchdog) = program.spawn()?;
+                let connecting = serve_client_with_lifecycle(client, child, either_era);
+                (timeout(HANDSHAKE, connecting).await, watchdog)
+            }
+            Way::Http(address) => {
+                let http = address.transport()?;
+                (
+                    timeout(HANDSHAKE, serve_client_with_lifecycle(client, http, either_era)).await,
+                    None,
+                )
+            }
+        };
+        let service = connected
+            .map_err(|_| "it did not answer the handshake")?
+            .map_err(|error| format!("the handshake failed: {error}"))?;
+        let (peer, upstream) = (service.peer().clone(), self.upstream);
+        tokio::select! {
+            _ = service.waiting() => Err("it closed the connection".to_owned()),
+            failed = self.keep_listed(&peer) => failed,
+            never = listen(upstream, &peer) => match never {},
+        }
+    }
+
+    async fn keep_listed(&mut self, peer: &Peer<RoleClient>) -> Result<Infallible, String> {
+        let upstream = self.upstream;
+        loop {
+            let listed = timeout(LISTING, listing::fetch(peer)).await;
+            let listed = listed.map_err(|_| "it did not list its tools in time")??;
+            let pipeline = self.pipeline.upgrade().ok_or("SPARDA has stopped")?;
+            let new = (listed != self.listed)
+                .then(|| listing::tools(upstream, &listed, &pipeline.settings));
+            // In one step, so that nobody finds the server up without its tools, or the reverse.
+            upstream.state.send_modify(|state| {
+                if let Some(new) = new {
+                    (self.listed, self.tools) = (listed, new.len());
+                    pipeline.catalog.replace(&format!("upstream {}", upstream.namespace), new);
+                }
+                *state = State::Up { peer: peer.clone(), tools: self.tools };
+            });
+            drop(pipeline);
+            // A server that announces changes without end is listed only so often.
+            sleep(FIRST_PAUSE).await;
+            let _ = timeout(RELIST, upstream.relist.notified()).await;
+        }
+    }
+}
+
+/// In revision 2026-07-28, changes are announced only to a client that is listening.
+async fn listen(upstream: &Upstream, peer: &Peer<RoleClient>) -> Infallible {
+    let must_listen = peer.peer_info().is_some_and(|server| {
+        server.protocol_version == ProtocolVersion::V_2026_07_28
+            && server.capabilities.tools.as_ref().is_some_and(|it| it.list_changed == Some(true))
+    });
+    if !must_listen {
+        return std::future::pending().await;
+    }
+    loop {
+        let mut filter = SubscriptionFilter::new();
+        filter.tools_list_changed = Some(true);
+        let Ok(mut subscription) = peer.listen(filter).await else {
+            upstream.relist.notify_one();
+            sleep(LONGEST_PAUSE).await;
+            continue;
+        };
+        // Something may have changed while nobody was listening.
+        upstream.relist.notify_one();
+        while let Ok(Some(_)) = subscription.next().await {
+            upstream.relist.notify_one();
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// SPARDA as the server sees it. It offers no roots, sampling or elicitation: all callers share the
+/// connection, so there is no one user to ask.
+struct Client(Arc<Upstream>);
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let sparda = Implementation::new("sparda", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), sparda)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.relist.notify_one();
+    }
+}
