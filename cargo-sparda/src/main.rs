@@ -1,6 +1,9 @@
 //! `cargo sparda`: the command line, a thin layer over the generator and the runtime.
 
+mod bridge;
 mod commands;
+mod home;
+mod remote;
 mod terminal;
 
 use std::{env, path::PathBuf, process::ExitCode};

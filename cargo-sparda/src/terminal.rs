@@ -1,6 +1,6 @@
 //! Data goes to stdout, and everything else to stderr, in cargo's style.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::AnsiColor;
 use clap::ColorChoice;
@@ -37,6 +37,22 @@ pub(crate) fn print(data: &str) -> Result<(), Failure> {
             Err(Diagnostic::error(format!("cannot print the result: {error}")).into())
         }
         _ => Ok(()),
+    }
+}
+
+/// Whether there is a terminal to show things on and to take answers from.
+pub(crate) fn has_person() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Asks for a yes or a no. Anything else, the end of input included, is neither.
+pub(crate) fn ask(question: &str) -> Option<bool> {
+    let mut stdout = io::stdout();
+    write!(stdout, "{question} ").and_then(|()| stdout.flush()).ok()?;
+    match io::stdin().lines().next()?.ok()?.trim().to_lowercase().as_str() {
+        "y" | "yes" => Some(true),
+        "n" | "no" => Some(false),
+        _ => None,
     }
 }
 

@@ -1,11 +1,20 @@
 //! One module for each command.
 
+mod approve;
+mod completions;
+mod doctor;
 mod generate;
 mod init;
+mod proxy;
 mod routes;
+mod serve;
+mod tools;
 
 use clap::{Subcommand, ValueEnum};
-use sparda_gen::project::{Failure, Selection};
+use sparda_gen::{
+    diagnostic::Diagnostic,
+    project::{Failure, Selection},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -16,6 +25,18 @@ pub(crate) enum Command {
     Generate(generate::Generate),
     /// List every route, exposed or not, and what could not be followed
     Routes(routes::Routes),
+    /// Bridge an MCP client on stdio to the running app
+    Serve(serve::Serve),
+    /// Serve the tools from outside the app, with no change to its code
+    Proxy(proxy::Proxy),
+    /// Browse and call the running app's tools
+    Tools(tools::Tools),
+    /// Show the writes that wait for a person, and approve or decline them
+    Approve(approve::Approve),
+    /// Look for whatever would keep an agent from the tools
+    Doctor(doctor::Doctor),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -24,8 +45,19 @@ impl Command {
             Self::Init(command) => command.run(selection),
             Self::Generate(command) => command.run(selection),
             Self::Routes(command) => command.run(selection),
+            Self::Serve(command) => command.run(selection),
+            Self::Proxy(command) => command.run(selection),
+            Self::Tools(command) => command.run(selection),
+            Self::Approve(command) => command.run(selection),
+            Self::Doctor(command) => command.run(selection),
+            Self::Completions(command) => command.run(),
         }
     }
+}
+
+fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Runtime::new();
+    runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?.block_on(command)
 }
 
 /// The values of `--output`.

@@ -50,3 +50,42 @@ fn more_than_thirty_tools_get_the_compact_surface() {
         assert_eq!(project.json("store/sparda.json")["surface"], surface);
     }
 }
+
+#[test]
+fn a_client_gets_the_bridge_and_the_skill_and_keeps_the_rest() {
+    let project = Project::store();
+    let mine = "{\r\n\t// Mine.\r\n\t\"servers\": {\r\n\t\t\"store\": { \"url\": \"x\" },\r\n\t},\r\n}\r\n";
+    project.write(".vscode/mcp.json", &format!("\u{feff}{mine}"));
+    project.write(".cursor/mcp.json", "");
+    project.sparda("init --client claude --client cursor,vscode").succeeds();
+
+    let args = ["sparda", "serve", "--package", "store"];
+    let server = json!({ "type": "stdio", "command": "cargo", "args": args });
+    assert_eq!(project.json(".mcp.json"), json!({ "mcpServers": { "store": server } }));
+    assert_eq!(project.json(".cursor/mcp.json")["mcpServers"]["store"]["command"], "cargo");
+    let merged = project.read(".vscode/mcp.json");
+    assert!(merged.starts_with(mine.trim_end_matches(['\r', '\n', '\t', '}', ','])), "{merged}");
+    assert!(merged.contains("\"store-sparda\"") && !merged.replace("\r\n", "").contains('\n'));
+    for folder in [".claude", ".cursor", ".github"] {
+        assert_eq!(
+            project.read(&format!("{folder}/skills/sparda/SKILL.md")),
+            sparda_runtime::skill()
+        );
+    }
+
+    project.edit(".mcp.json", "\"stdio\"", "\"stdio\", \"env\": {}");
+    let before = project.files();
+    project.sparda("init --client claude,cursor,vscode").succeeds();
+    assert_eq!(project.files(), before);
+}
+
+#[test]
+fn a_client_config_that_cannot_be_read_is_left_alone() {
+    for text in ["{ \"mcpServers\": ", "[]", "{ \"mcpServers\": 1 }"] {
+        let project = Project::store();
+        project.write(".mcp.json", text);
+        let before = project.files();
+        project.sparda("init --client claude").fails_with(&[".mcp.json", "nothing was changed"]);
+        assert_eq!(project.files(), before);
+    }
+}

@@ -2,8 +2,13 @@
 
 mod attribute;
 mod build;
+mod doctor;
 mod freshness;
 mod generate;
 mod init;
 mod project;
+mod proxy;
 mod routes;
+mod running;
+mod serve;
+mod tools;

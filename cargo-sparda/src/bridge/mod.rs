@@ -1,0 +1,163 @@
+//! Carries MCP between a client on stdio and a SPARDA that listens on HTTP.
+//!
+//! To the client the connection never breaks. `session` reopens what a restart ended, `watch`
+//! notices new tools, and `stand_in` answers while the app cannot.
+
+mod session;
+mod stand_in;
+mod watch;
+
+use std::{
+    collections::HashMap,
+    io::{self, BufRead, Write},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use sparda_runtime::state::Role;
+use tokio::{
+    sync::mpsc,
+    task::{AbortHandle, JoinSet},
+    time::timeout,
+};
+
+use self::{
+    session::{Session, Sessions},
+    watch::Watch,
+};
+use crate::remote::{Event, Remote, Trouble, message::Message};
+
+/// How long requests may take to finish once the client has closed its end.
+const LAST_ANSWERS: Duration = Duration::from_secs(10);
+
+/// Serves the client until it closes stdin.
+pub(crate) async fn run(remote: Remote) {
+    let remote = Arc::new(remote);
+    let sessions = Sessions::new(remote.clone());
+    let bridge = Arc::new(Bridge { remote, sessions, watch: Watch::default() });
+    let watching = tokio::spawn(watch::run(bridge.clone()));
+    let mut relays = Relays::default();
+    let mut lines = lines();
+    while let Some(line) = lines.recv().await {
+        let text = String::from_utf8(line).map_err(|error| stand_in::unreadable(-32700, error));
+        let message = text.and_then(|text| {
+            let code = |error: &serde_json::Error| if error.is_data() { -32600 } else { -32700 };
+            Message::parse(text).map_err(|error| stand_in::unreadable(code(&error), error))
+        });
+        match message {
+            Ok(message) => bridge.receive(message, &mut relays),
+            Err(refusal) => send(&refusal),
+        }
+    }
+    watching.abort();
+    let _ = timeout(LAST_ANSWERS, relays.tasks.join_all()).await;
+    bridge.sessions.close().await;
+}
+
+/// A thread reads them, since a read of stdin cannot be cancelled and would hold up the exit.
+fn lines() -> mpsc::UnboundedReceiver<Vec<u8>> {
+    let (sender, lines) = mpsc::unbounded_channel();
+    thread::spawn(move || {
+        let lines = io::stdin().lock().split(b'\n').map_while(Result::ok);
+        lines.filter(|line| !line.trim_ascii().is_empty()).try_for_each(|line| sender.send(line))
+    });
+    lines
+}
+
+/// The only writer to stdout. If that has closed, so will stdin.
+fn send(message: &Message) {
+    let _ = writeln!(io::stdout().lock(), "{}", message.text);
+}
+
+struct Bridge {
+    remote: Arc<Remote>,
+    sessions: Sessions,
+    watch: Watch,
+}
+
+/// The client's messages that are on their way.
+#[derive(Default)]
+struct Relays {
+    tasks: JoinSet<()>,
+    /// By request id, for a cancellation to find.
+    requests: HashMap<Value, AbortHandle>,
+}
+
+impl Bridge {
+    /// Does at once what depends on the order of messages, and leaves the rest to a task.
+    fn receive(self: &Arc<Self>, message: Message, relays: &mut Relays) {
+        while relays.tasks.try_join_next().is_some() {}
+        relays.requests.retain(|_, relay| !relay.is_finished());
+        match message.method() {
+            "initialize" => self.sessions.begin(&message),
+            // Each session is told this as it is opened.
+            "notifications/initialized" => return self.watch.begin(),
+            "subscriptions/listen" => return self.watch.subscribe(&message),
+            "ping" if message.version().is_none() => {
+                return send(&stand_in::result(&message, json!({})));
+            }
+            "notifications/cancelled" => {
+                let id = message.param("requestId");
+                self.watch.unsubscribe(&id);
+                // Outside a session, dropping the connection is what cancels a request.
+                relays.requests.remove(&id).iter().for_each(AbortHandle::abort);
+            }
+            _ => {}
+        }
+        let (bridge, id) = (self.clone(), message.id.clone().filter(|_| message.is_request()));
+        let relay = relays.tasks.spawn(async move {
+            if !message.is_request() {
+                return bridge.sessions.pass_on(&message).await;
+            }
+            let answer = bridge.relay(&message).await;
+            let answer = answer.unwrap_or_else(|trouble| {
+                stand_in::answer(&message, &trouble, bridge.watch.last_listed())
+            });
+            if message.method() == "tools/list" {
+                bridge.watch.note_listing(&answer);
+            }
+            send(&answer);
+        });
+        relays.requests.extend(id.map(|id| (id, relay)));
+    }
+
+    /// Takes a request to the app, and returns the answer. What the app says meanwhile is passed on.
+    async fn relay(&self, request: &Message) -> Result<Message, Trouble> {
+        if request.method() == "initialize" {
+            return Ok(self.sessions.current().await?.welcome.clone());
+        }
+        let (session, mut events) = if request.version().is_none() && self.sessions.are_used() {
+            let (session, events) = self.sessions.post(request).await?;
+            (Some(session), events)
+        } else {
+            (None, self.remote.post(request, self.remote.credentials(Role::Agent)?).await?.1)
+        };
+        let mut asked = None;
+        while let Some(Event { message, .. }) = events.next().await {
+            match message {
+                Some(message) if message.answers(request) => return Ok(message),
+                Some(message) => asked = forward(&message, session.as_deref()).or(asked),
+                None => {}
+            }
+        }
+        // Nobody is waiting for the person's answer any more, so their dialog can close.
+        if let Some(id) = asked {
+            let params = json!({ "requestId": id, "reason": "The app has stopped." });
+            send(&Message::of(json!({ "method": "notifications/cancelled", "params": params })));
+        }
+        Err(self.remote.unanswered())
+    }
+}
+
+/// Passes a request or notification of the app's to the client, and returns a request's id there.
+fn forward(message: &Message, session: Option<&Session>) -> Option<Value> {
+    if message.method().is_empty() {
+        return None;
+    }
+    let message = session.map_or_else(|| message.clone(), |session| session.mark(message));
+    send(&message);
+    message.id
+}

@@ -1,0 +1,133 @@
+//! The checks that ask the running app.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::json;
+use sparda_core::manifest::Effect;
+use sparda_gen::{diagnostic::Diagnostic, project::Generation};
+
+use super::{Finding, Report, fault, unless};
+use crate::remote::{Remote, Trouble, message::Message};
+
+/// What `doctor` reads of `/mcp/stats`.
+#[derive(Deserialize)]
+struct Stats {
+    quarantine: BTreeMap<String, Quarantine>,
+    #[serde(default)]
+    warnings: Vec<String>,
+    #[serde(default)]
+    upstreams: BTreeMap<String, Upstream>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Quarantine {
+    reason: String,
+    retry_in_ms: u64,
+}
+
+#[derive(Deserialize)]
+struct Upstream {
+    error: Option<String>,
+}
+
+/// `generation` is what the app should be serving, if that is known.
+pub(super) async fn examine(
+    servers: &[Remote],
+    generation: Option<&Generation>,
+    report: &mut Report,
+) {
+    let mut answers = Vec::new();
+    for server in servers {
+        answers.push((server, reach(server).await));
+    }
+    // Where a proxy answers, the app need serve no MCP itself.
+    if answers.iter().any(|(_, answer)| answer.is_ok()) && generation.is_none() {
+        answers.retain(|(_, answer)| !answer.as_ref().is_err_and(Trouble::is_absence));
+    }
+    for (index, (server, answer)) in answers.into_iter().enumerate() {
+        let stats = match answer {
+            Ok(stats) => stats,
+            Err(trouble) => {
+                report.add("reachability", Err(unreachable(&trouble).into()));
+                continue;
+            }
+        };
+        report.add("reachability", Ok(format!("{} accepts both keys", server.url)));
+        if let Some(generation) = generation.filter(|_| index == 0) {
+            report.add("build", build(server, generation).await);
+        }
+        let cure = "the app's log has more; mend the cause and restart the app";
+        let warnings = stats.warnings.iter().map(|warning| fault(warning, cure));
+        report.add("learning", unless(warnings.collect(), "no warnings"));
+        report.add("quarantine", quarantine(&stats));
+        if !stats.upstreams.is_empty() {
+            report.add("upstreams", upstreams(&stats));
+        }
+    }
+}
+
+async fn reach(server: &Remote) -> Result<Stats, Trouble> {
+    server.tools().await?;
+    server.operate(&["stats"], None).await
+}
+
+fn unreachable(trouble: &Trouble) -> Diagnostic {
+    let cure = match trouble {
+        Trouble::Unsent(_) => "start the app, or correct `url` in sparda.json",
+        Trouble::Refused { status: StatusCode::UNAUTHORIZED, .. } => {
+            "restart the app so that it reads .sparda/, or set SPARDA_KEY and SPARDA_OPERATOR_KEY \
+             to the keys that it was started with"
+        }
+        Trouble::Refused { status: StatusCode::SERVICE_UNAVAILABLE, .. } => {
+            "mend what the app reports, and restart it"
+        }
+        _ => "check that the app serves what `mount` returned, and that `url` ends in its MCP path",
+    };
+    fault(trouble.reason(), cure)
+}
+
+/// Writes can be switched off at run time, and a conditional tool left out of a build, so only the
+/// other tools are sure to be served.
+async fn build(server: &Remote, generation: &Generation) -> Finding {
+    let mut expected = BTreeMap::<_, BTreeSet<_>>::new();
+    for tool in generation.plan.tools.iter().filter(|it| it.cfg.is_none()).map(|it| &it.value) {
+        if tool.effect == Effect::Read && generation.config.enables(tool) {
+            expected.entry(tool.namespace).or_default().insert(tool.name);
+        }
+    }
+    for (namespace, mut missing) in expected {
+        let arguments = json!({ "action": "list", "command": namespace });
+        let list =
+            Message::stateless("tools/call", json!({ "name": "sparda", "arguments": arguments }));
+        let listed = server.ask(&list).await?["structuredContent"].take();
+        let is_whole = listed["ok"] == true && listed["truncated"].is_null();
+        for command in listed["commands"].as_array().into_iter().flatten() {
+            missing.remove(command["name"].as_str().unwrap_or_default());
+        }
+        if let Some(name) = missing.first().filter(|_| is_whole || listed["status"] == 404) {
+            let what = format!("the running app has no tool `{name}`, so it is another build");
+            return Err(fault(what, "rebuild and restart the app").into());
+        }
+    }
+    Ok("the running app serves the generated reads".to_owned())
+}
+
+fn quarantine(stats: &Stats) -> Finding {
+    let faults = stats.quarantine.iter().map(|(tool, Quarantine { reason, retry_in_ms })| {
+        let seconds = retry_in_ms.div_ceil(1000);
+        let cure = format!("mend the route; in {seconds} s, a call that succeeds will release it");
+        fault(format!("{tool} is quarantined: {reason}"), cure)
+    });
+    unless(faults.collect(), "no tool is quarantined")
+}
+
+fn upstreams(stats: &Stats) -> Finding {
+    let faults = stats.upstreams.iter().filter_map(|(name, upstream)| {
+        let what = format!("the external server `{name}` is down: {}", upstream.error.as_ref()?);
+        Some(fault(what, "start it, or correct its entry in `upstreams` and the variables named"))
+    });
+    unless(faults.collect(), format!("{} connected", stats.upstreams.len()))
+}

@@ -1,0 +1,170 @@
+//! A proxy stands for the running app: it is the same runtime, and needs no build.
+
+use std::{fs, process::Command};
+
+use crate::{
+    project::{Output, Project},
+    running::{Running, StandIn, free_port, listening_proxy, reply},
+};
+
+fn healthy() -> (Project, StandIn, Running) {
+    let (project, app) = (Project::initialized_store(), StandIn::new(|_, _| reply(500, "{}")));
+    let proxy = start(&project, &app);
+    (project, app, proxy)
+}
+
+fn start(project: &Project, app: &StandIn) -> Running {
+    let (proxy, url) = listening_proxy(project, &app.origin);
+    project.sparda(&format!("init --url {url}")).succeeds();
+    proxy
+}
+
+/// The check fails, and the error holds the fault and its cure.
+#[track_caller]
+fn finds(output: Output, check: &str, fault: &str, cure: &str) {
+    let failed = |line: &str| line.split_whitespace().take(2).eq(["FAULT", check]);
+    assert!(output.stdout.lines().any(failed), "{}{}", output.stdout, output.stderr);
+    output.fails_with(&[fault, cure]);
+}
+
+#[test]
+fn a_healthy_app_passes_every_check() {
+    let (project, _app, _proxy) = healthy();
+    let report = project.sparda("doctor").succeeds();
+    let checks: Vec<_> = report.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
+    assert_eq!(
+        checks.join(" "),
+        "toolchain framework config freshness keys state reachability build learning quarantine"
+    );
+}
+
+#[test]
+fn each_fault_in_a_file_is_found_with_its_cure() {
+    let (project, _app, _proxy) = healthy();
+    let key = project.read(".sparda/key");
+    let operator_key = project.read(".sparda/operator-key");
+    let (manifest, config) = ("store/Cargo.toml", "store/sparda.json");
+    let edits = [
+        (
+            manifest,
+            r#"axum = "0.8""#,
+            r#"axum = "0.7""#,
+            "framework",
+            "uses 0.7",
+            "move to axum 0.8",
+        ),
+        (
+            manifest,
+            r#"axum = "0.8""#,
+            r#"rocket = "0.5""#,
+            "framework",
+            "feature",
+            "--features rocket",
+        ),
+        (manifest, "sparda = ", "# ", "framework", "does not depend on `sparda`", "add it"),
+        (config, "surface", "surfce", "config", "unknown key `surfce`", "did you mean `surface`"),
+        ("store/src/lib.rs", "/orders/{id}", "/o/{id}", "freshness", "out of date", "sparda gen"),
+        (
+            "store/src/main.rs",
+            "sparda::axum::mount(app, sparda::tools!())",
+            "app",
+            "freshness",
+            "does not mount",
+            "`mount`",
+        ),
+        (".sparda/key", &key, "", "keys", "no key in .sparda/key", "cargo sparda init"),
+        (".sparda/key", &key, &operator_key, "keys", "also the operator key", "delete"),
+        (".sparda/key", &key, "another", "reachability", "401", "restart the app"),
+        (
+            ".sparda/operator-key",
+            &operator_key,
+            "another",
+            "reachability",
+            "401",
+            "restart the app",
+        ),
+    ];
+    // Without its file, `doctor` would take an app with no `sparda` for one behind this proxy.
+    fs::remove_dir_all(project.path(".sparda/proxies")).unwrap();
+    for (path, old, new, check, fault, cure) in edits {
+        let before = project.edit(path, old, new);
+        finds(project.sparda("doctor --offline"), check, fault, cure);
+        project.write(path, &before);
+    }
+    let files = [
+        (".sparda/headers", "Bearer secret", "keys", "Line 1 of .sparda/headers", "Authorization:"),
+        (".sparda/learned-store.json", "{\"vers", "state", "is damaged", "delete it"),
+    ];
+    for (path, text, check, fault, cure) in files {
+        project.write(path, text);
+        finds(project.sparda("doctor"), check, fault, cure);
+        fs::remove_file(project.path(path)).unwrap();
+    }
+    project.sparda("doctor").succeeds();
+
+    fs::create_dir(project.path(".sparda/audit.jsonl")).unwrap();
+    finds(project.sparda("doctor"), "state", "audit log cannot be written", "SPARDA_AUDIT");
+    fs::remove_file(project.path(config)).unwrap();
+    finds(project.sparda("doctor"), "config", "no sparda.json", "cargo sparda init");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_old_toolchain_and_exposed_keys_are_found() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = Project::initialized_store();
+    project.sparda(&format!("init --url http://127.0.0.1:{}/mcp", free_port())).succeeds();
+    let set_mode =
+        |path, mode| fs::set_permissions(project.path(path), PermissionsExt::from_mode(mode));
+    project.write("rustc", "#!/bin/sh\necho rustc 1.80.1 '(3f5fd8dd4 2024-08-06)'");
+    set_mode("rustc", 0o755).unwrap();
+    for (rustc, fault, cure) in
+        [("rustc", "1.80.1", "rustup update"), ("no", "cannot be run", "install")]
+    {
+        let output = Output::of(project.command("doctor").env("RUSTC", project.path(rustc)));
+        finds(output, "toolchain", fault, cure);
+    }
+
+    set_mode(".sparda/key", 0o644).unwrap();
+    finds(project.sparda("doctor"), "keys", "other users can read", "chmod 600");
+    for words in ["init --quiet", "add --force .sparda/operator-key"] {
+        let mut git = Command::new("git");
+        // Without git, a key cannot be in it.
+        let Ok(status) = git.args(words.split(' ')).current_dir(project.path("")).status() else {
+            return;
+        };
+        assert!(status.success());
+    }
+    finds(project.sparda("doctor"), "keys", "operator-key is in git", "git rm --cached");
+}
+
+#[test]
+fn each_fault_of_the_running_app_is_found_with_its_cure() {
+    let (project, app, proxy) = healthy();
+    for _ in 0..3 {
+        project.sparda("tools orders get_orders").fails_with(&["500"]);
+    }
+    finds(project.sparda("doctor"), "quarantine", "get_orders is quarantined", "mend the route");
+
+    project.sparda("init --all").succeeds();
+    finds(project.sparda("doctor"), "build", "no tool `get_health`", "rebuild and restart");
+
+    drop(proxy);
+    finds(project.sparda("doctor"), "reachability", "is not running", "start the app");
+    let not_mounted = StandIn::new(|_, _| reply(404, ""));
+    let elsewhere = project.sparda(&format!("doctor --url {}/mcp", not_mounted.origin));
+    finds(elsewhere, "reachability", "404", "what `mount` returned");
+
+    let upstreams = r#""upstreams": { "fs": { "command": "no-such-program" } }, "version""#;
+    project.edit("store/sparda.json", r#""version""#, upstreams);
+    project.write(".sparda/learned-store.json", r#"{"version":999}"#);
+    let _proxy = start(&project, &app);
+    finds(
+        project.sparda("doctor"),
+        "upstreams",
+        "`no-such-program` cannot be started",
+        "`upstreams`",
+    );
+    finds(project.sparda("doctor"), "learning", "format 999", "restart the app");
+}

@@ -1,0 +1,99 @@
+use serde_json::json;
+
+use crate::{
+    project::Project,
+    running::{StandIn, Wire, free_port, listening_proxy, reply},
+};
+
+/// The store, with its one write allowed to run at once.
+fn trusting_store() -> Project {
+    let project = Project::initialized_store();
+    project.edit(
+        "store/sparda.json",
+        r#""enabled": false"#,
+        r#""enabled": true, "policy": "allow""#,
+    );
+    project
+}
+
+const ORDER: &str = r#"{"body":{"id":1,"lines":[]}}"#;
+
+#[test]
+fn with_no_config_every_route_is_a_tool_and_writes_are_disabled() {
+    let (project, app) = (Project::store(), StandIn::new(|_, _| reply(200, r#"{"id":7}"#)));
+    project.write(".sparda/headers", "Authorization: Token abc\nX-Private: no");
+    let before = project.files();
+    let mut wire = Wire::to(&mut project.command(&format!("proxy {}/under/", app.origin)));
+    wire.initialize();
+
+    assert_eq!(wire.call("get_health", "{}")["status"], 200);
+    assert_eq!(wire.call("get_orders_by_id", r#"{"id":"7"}"#)["data"], json!({ "id": 7 }));
+    assert_eq!(wire.call("delete_orders_by_id", r#"{"id":7}"#)["status"], 403);
+    assert_eq!(wire.close(), [""; 0]);
+
+    let seen = app.seen.lock();
+    let [_, (request, _)] = &seen[..] else { panic!("{seen:?}") };
+    assert_eq!(request.uri, "/under/api/v1/orders/7");
+    assert_eq!(request.headers["host"], app.origin.trim_start_matches("http://"));
+    assert_eq!(request.headers["authorization"], "Token abc");
+    assert_eq!(request.headers["x-forwarded-for"], "127.0.0.1");
+    assert!(["x-sparda-key", "x-private"].iter().all(|name| !request.headers.contains_key(*name)));
+    let state = project.path(".sparda");
+    assert!(
+        project.files().keys().all(|path| before.contains_key(path) || path.starts_with(&state))
+    );
+}
+
+#[test]
+fn a_write_that_was_not_sent_is_told_from_one_that_was_cut_off() {
+    let (project, app) = (trusting_store(), StandIn::new(|_, _| panic!("the connection breaks")));
+    let outcome = |origin: &str| {
+        let mut proxy = project.command(&format!("proxy {origin}"));
+        let mut wire = Wire::to(proxy.env("SPARDA_AUDIT", "stdout"));
+        wire.initialize();
+        let answer = wire.call("post_orders", ORDER);
+        assert_eq!(wire.close(), [""; 0], "stdout is for the protocol");
+        answer
+    };
+
+    let unsent = outcome(&format!("http://127.0.0.1:{}", free_port()));
+    assert_eq!(unsent["status"], 503);
+    assert!(unsent["error"].as_str().unwrap().ends_with("Nothing was sent."));
+    assert_eq!(outcome(&app.origin)["state"], "outcome_unknown");
+    assert_eq!(app.seen.lock().len(), 1);
+    let audit = project.read(".sparda/audit.jsonl");
+    assert!(audit.contains(r#""refused""#) && audit.contains(r#""outcome_unknown""#), "{audit}");
+}
+
+#[test]
+fn a_redirect_is_reported_and_not_followed() {
+    let app = StandIn::new(|_, _| {
+        let mut response = reply(307, "");
+        response.headers_mut().insert("location", "/elsewhere".parse().unwrap());
+        response
+    });
+    let project = Project::store();
+    let (_proxy, _) = listening_proxy(&project, &app.origin);
+    assert!(project.sparda("tools health get_health").succeeds().contains("/elsewhere"));
+    assert_eq!(app.seen.lock().len(), 1);
+}
+
+#[test]
+fn a_proxy_that_was_killed_is_forgotten() {
+    let project = Project::store();
+    let (proxy, _) = listening_proxy(&project, &format!("http://127.0.0.1:{}", free_port()));
+    project.sparda("tools").succeeds();
+    drop(proxy);
+    project.sparda("tools").fails_with(&["address is not known"]);
+}
+
+#[test]
+fn it_says_why_it_cannot_start() {
+    let (project, taken) = (Project::store(), StandIn::new(|_, _| unreachable!()));
+    let (origin, address) = (&taken.origin, taken.origin.trim_start_matches("http://"));
+    project.sparda("proxy").fails_with(&["nothing to serve", "`upstreams`"]);
+    project.sparda(&format!("proxy {origin} --listen {address}")).fails_with(&["cannot listen"]);
+    project.write(".sparda/key", "same");
+    project.write(".sparda/operator-key", "same");
+    project.sparda(&format!("proxy {origin}")).fails_with(&["also the operator key"]);
+}

@@ -1,0 +1,178 @@
+use std::{
+    net::TcpStream,
+    path::Path,
+    process::Command,
+    sync::atomic::{AtomicU32, Ordering::SeqCst},
+    thread,
+    time::Duration,
+};
+
+use axum::{body::Body, response::Response};
+use futures_util::{StreamExt, stream};
+use rmcp::{
+    ClientHandler, RoleClient, ServiceExt, model::CallToolRequestParams,
+    service::NotificationContext, transport::TokioChildProcess,
+};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::{
+    project::Project,
+    running::{Running, StandIn, Wire, free_port, reply},
+};
+
+#[tokio::test]
+async fn a_client_keeps_working_while_the_app_is_rebuilt_with_a_new_route() {
+    struct Client(mpsc::UnboundedSender<()>);
+    impl ClientHandler for Client {
+        async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+            self.0.send(()).unwrap();
+        }
+    }
+    let (project, address) = (Project::store(), format!("127.0.0.1:{}", free_port()));
+    project.edit("store/src/main.rs", "127.0.0.1:3000", &address);
+    project.sparda(&format!("init --url http://{address}/mcp")).succeeds();
+    let app = build_and_start(&project, &address);
+
+    let (changed, mut changes) = mpsc::unbounded_channel();
+    let bridge = TokioChildProcess::new(tokio::process::Command::from(project.command("serve")));
+    let client = Client(changed).serve(bridge.unwrap()).await.unwrap();
+    let call = async |tool: &'static str| {
+        let result = client.call_tool(CallToolRequestParams::new(tool)).await.unwrap();
+        result.structured_content.unwrap()
+    };
+    let lists_stock =
+        async || client.list_all_tools().await.unwrap().iter().any(|it| it.name == "get_stock");
+    assert!(!lists_stock().await);
+    assert_eq!(call("get_orders").await["data"], json!([]));
+
+    drop(app);
+    let meanwhile = call("get_orders").await;
+    assert_eq!(meanwhile["status"], 503);
+    assert!(meanwhile["error"].as_str().unwrap().starts_with("The app is not running"));
+
+    let handler = "#[sparda::tool]\nasync fn stock() -> axum::Json<u32> { axum::Json(12) }\n";
+    project.edit("store/src/lib.rs", "pub fn router", &format!("{handler}pub fn router"));
+    project.edit("store/src/lib.rs", ".with_state", ".route(\"/stock\", get(stock)).with_state");
+    project.sparda("gen").succeeds();
+    assert!(changes.is_empty());
+    let _app = build_and_start(&project, &address);
+
+    tokio::time::timeout(Duration::from_secs(60), changes.recv()).await.expect("list_changed");
+    assert!(lists_stock().await);
+    assert_eq!(call("get_stock").await["data"], 12);
+    project.sparda("doctor").succeeds();
+}
+
+fn build_and_start(project: &Project, address: &str) -> Running {
+    project.cargo("build").succeeds();
+    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects/debug/store");
+    let mut app = Running(Command::new(built).current_dir(project.path("")).spawn().unwrap());
+    while TcpStream::connect(address).is_err() {
+        assert!(app.0.try_wait().unwrap().is_none(), "the app exited");
+        thread::sleep(Duration::from_millis(20));
+    }
+    app
+}
+
+/// A bridge to a server that gives each `initialize` a new session, and each call to `on_call`.
+fn bridged(on_call: fn(&Value, &str) -> Response) -> (Project, StandIn, Wire) {
+    let sessions = AtomicU32::new(0);
+    let server = StandIn::new(move |_, body| {
+        let message: Value = serde_json::from_str(body).unwrap_or_default();
+        match message["method"].as_str() {
+            Some("initialize") => {
+                let result = json!({ "protocolVersion": "2025-11-25" });
+                let mut response =
+                    reply(200, json!({ "jsonrpc": "2.0", "id": 0, "result": result }).to_string());
+                response
+                    .headers_mut()
+                    .insert("mcp-session-id", sessions.fetch_add(1, SeqCst).into());
+                response
+            }
+            Some("tools/call") => on_call(&message, body),
+            _ => reply(202, ""),
+        }
+    });
+    let project = Project::new("//- .sparda/key\nthe-key\n//- sparda.json\n{\"version\":1}");
+    let mut wire = Wire::to(&mut project.command(&format!("serve --url {}/mcp", server.origin)));
+    wire.initialize();
+    (project, server, wire)
+}
+
+#[test]
+fn messages_pass_as_they_were_written() {
+    let (_project, server, mut wire) = bridged(|_, body| {
+        reply(200, format!("{{\"jsonrpc\":\"2.0\",\n\"id\":1,\r\n\"result\":{body}}}\n"))
+    });
+    let arguments = r#"{"z":123456789012345678901234567890,"a":0.10000000000000000001}"#;
+    wire.start_call(1, "echo", arguments);
+
+    let [answer] = &wire.close()[..] else { panic!("not one line") };
+    assert!(answer.contains(arguments), "{answer}");
+    let seen = server.seen.lock();
+    assert!(seen.iter().all(|(head, _)| head.headers["x-sparda-key"] == "the-key"));
+    assert_eq!(seen.last().unwrap().0.method, "DELETE");
+}
+
+#[test]
+fn a_line_that_is_no_message_gets_an_error_and_the_next_is_served() {
+    let (_project, _server, mut wire) = bridged(|_, _| unreachable!());
+    let lines: [(&[u8], i32); 4] =
+        [(b"{", -32700), (b"\xff", -32700), (br#"["2.0",1,"ping",{}]"#, -32600), (b"{}", -32600)];
+    for (line, code) in lines {
+        wire.send(line);
+        assert_eq!(wire.message()["error"]["code"], code);
+    }
+    wire.send("");
+    wire.send(r#"{"jsonrpc":"2.0","id":"a","method":"ping"}"#);
+    assert_eq!(wire.message(), json!({ "jsonrpc": "2.0", "id": "a", "result": {} }));
+}
+
+#[test]
+fn a_call_that_may_have_arrived_is_not_sent_again() {
+    let (_project, server, mut wire) = bridged(|call, _| match call["params"]["name"].as_str() {
+        Some("gateway") => reply(504, "<html>Gateway Timeout</html>"),
+        Some("not_protocol") => reply(200, "<html>Welcome</html>"),
+        _ => panic!("the connection breaks"),
+    });
+    for tool in ["broken", "gateway", "not_protocol"] {
+        assert_eq!(wire.call(tool, "{}")["state"], "outcome_unknown");
+        assert_eq!(server.seen.lock().iter().filter(|(_, body)| body.contains(tool)).count(), 1);
+    }
+}
+
+#[test]
+fn an_answer_reaches_only_the_session_that_asked() {
+    let (project, server, mut wire) = bridged(|_, _| {
+        let question = "data: {\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"elicitation/create\"}\n\n";
+        let events = stream::iter([Ok::<_, std::io::Error>(question)]).chain(stream::pending());
+        let response = Response::builder().header("content-type", "text/event-stream");
+        response.body(Body::from_stream(events)).unwrap()
+    });
+    wire.start_call(1, "first", "{}");
+    let first = wire.message()["id"].take();
+    project.write(".sparda/headers", "Authorization: Bearer someone-else");
+    wire.start_call(2, "second", "{}");
+    assert_ne!(wire.message()["id"], first);
+
+    wire.send(
+        json!({ "jsonrpc": "2.0", "id": first, "result": { "action": "accept" } }).to_string(),
+    );
+    let (head, body) = loop {
+        if let Some(found) = server.seen.lock().iter().find(|(_, body)| body.contains("accept")) {
+            break found.clone();
+        }
+        thread::sleep(Duration::from_millis(10));
+    };
+    assert_eq!(head.headers["mcp-session-id"], "0");
+    assert!(!head.headers.contains_key("authorization"));
+    assert_eq!(serde_json::from_str::<Value>(&body).unwrap()["id"], 0);
+}
+
+#[test]
+fn it_needs_an_address() {
+    let project = Project::store();
+    project.sparda("serve").fails_with(&["address is not known", "`--url`"]);
+    project.sparda("serve --url localhost:3000").fails_with(&["`http://`"]);
+}
