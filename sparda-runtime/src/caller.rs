@@ -3,12 +3,15 @@
 use std::{
     fmt,
     net::{IpAddr, SocketAddr},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use http::{Extensions, HeaderMap, header::HOST, uri::Authority};
 
-use crate::crypto::Digest;
+use crate::{answer::Answer, crypto::Digest, text};
 
 /// Whoever proved their right to use `/mcp`. Rate limits are theirs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,14 +20,28 @@ pub(crate) enum Principal {
     Anonymous,
     /// The holder of the agent key.
     Key,
+    /// The subject of an OAuth token.
+    #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
+    Subject(Arc<str>),
+}
+
+impl Principal {
+    /// Its kind, and its name within that kind.
+    pub(crate) fn parts(&self) -> [&str; 2] {
+        match self {
+            Self::Anonymous => ["anonymous", ""],
+            Self::Key => ["key", ""],
+            Self::Subject(subject) => ["oauth", subject],
+        }
+    }
 }
 
 impl fmt::Display for Principal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Anonymous => "anonymous",
-            Self::Key => "key",
-        })
+        match self.parts() {
+            [kind, ""] => f.write_str(kind),
+            [kind, name] => write!(f, "{kind}:{}", text::inert(name)),
+        }
     }
 }
 
@@ -37,12 +54,22 @@ pub(crate) type CallerId = Digest;
 pub(crate) struct Caller {
     pub(crate) id: CallerId,
     pub(crate) principal: Principal,
+    pub(crate) read_only: Option<Arc<ReadOnly>>,
     /// Credentials, host, proxy and trace headers. Never a key of SPARDA's.
     pub(crate) headers: HeaderMap,
     pub(crate) connection: Connection,
 }
 
 impl Caller {
+    /// Refuses a caller whose token lacks the scope for writes.
+    pub(crate) fn may_write(&self) -> Result<(), Answer> {
+        let Some(ReadOnly { missing_scope, refused }) = self.read_only.as_deref() else {
+            return Ok(());
+        };
+        refused.store(true, Relaxed);
+        Err(Answer::error(403, format_args!("Writes need the scope {missing_scope}.")))
+    }
+
     /// Takes `traceparent`, `tracestate` and `baggage` from a request's `_meta`, where MCP puts them.
     pub(crate) fn continue_trace(&mut self, values: [Option<&str>; 3]) {
         for (name, value) in ["traceparent", "tracestate", "baggage"].into_iter().zip(values) {
@@ -73,6 +100,24 @@ impl Caller {
             Ok(authority) => authority.host().to_ascii_lowercase(),
             Err(_) => String::from_utf8_lossy(host).into_owned(),
         }
+    }
+}
+
+/// Marks one request whose OAuth token lacks the scope for writes. Only the pipeline can tell that a
+/// call leads to a write, and only the endpoint can answer with a challenge: this joins the two.
+pub(crate) struct ReadOnly {
+    missing_scope: Arc<str>,
+    refused: AtomicBool,
+}
+
+impl ReadOnly {
+    #[cfg(feature = "oauth")]
+    pub(crate) fn new(missing_scope: &Arc<str>) -> Arc<Self> {
+        Arc::new(Self { missing_scope: missing_scope.clone(), refused: AtomicBool::new(false) })
+    }
+
+    pub(crate) fn was_refused_a_write(&self) -> bool {
+        self.refused.load(Relaxed)
     }
 }
 

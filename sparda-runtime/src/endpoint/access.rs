@@ -1,5 +1,7 @@
 //! Who is asking, and which of their headers the app gets to see.
 
+use std::sync::Arc;
+
 use http::{
     HeaderMap, HeaderName, HeaderValue,
     header::{AUTHORIZATION, COOKIE, FORWARDED, HOST, VIA, WWW_AUTHENTICATE},
@@ -7,12 +9,13 @@ use http::{
 };
 use sparda_core::config::Auth;
 
-use super::{Response, keys::Keys, refuse};
+use super::{Response, keys::Keys, oauth::ResourceServer, refuse};
 use crate::{
     Tools,
-    caller::{Caller, Connection, Principal},
+    caller::{Caller, Connection, Principal, ReadOnly},
     crypto::Digest,
-    settings::{Settings, SetupError},
+    pipeline::Pipeline,
+    settings::SetupError,
     state::Role,
 };
 
@@ -20,28 +23,26 @@ const KEY: HeaderName = HeaderName::from_static("x-sparda-key");
 
 pub(super) struct Access {
     auth: Auth,
-    agent: Keys,
-    operator: Keys,
+    keys: Arc<Keys>,
+    pub(super) oauth: Option<ResourceServer>,
+    /// An OAuth token was issued for this endpoint, so it goes to no other process.
+    withholds_authorization: bool,
     /// The headers that say who the caller is to the app.
     credentials: Vec<HeaderName>,
 }
 
 impl Access {
-    pub(super) fn new(tools: &Tools, settings: &Settings) -> Result<Self, SetupError> {
-        let load = |role| Keys::load(role, tools, settings.state_dir.as_deref());
-        let (agent, operator) = (load(Role::Agent)?, load(Role::Operator)?);
-        let auth = settings.config.auth;
-        let problem = match auth {
-            Auth::Oauth => Some("\"auth\": \"oauth\" needs the cargo feature `oauth`"),
-            Auth::Key if agent.is_empty() => {
-                Some("there is no agent key: set SPARDA_KEY, or run `cargo sparda init`")
-            }
-            _ if agent.overlaps(&operator) => Some(
-                "the agent key is also the operator key, so an agent could approve its own writes",
-            ),
-            _ => None,
-        };
-        problem.map_or(Ok(()), |problem| Err(SetupError(problem.to_owned())))?;
+    pub(super) fn new(tools: &Tools, pipeline: &Pipeline) -> Result<Self, SetupError> {
+        let settings = &pipeline.settings;
+        let (auth, keys) =
+            (settings.config.auth, Keys::load(tools, settings.state_dir.as_deref())?);
+        if auth == Auth::Key && !keys.has_agent_key() {
+            let problem = "there is no agent key: set SPARDA_KEY, or run `cargo sparda init`";
+            return Err(SetupError(problem.to_owned()));
+        }
+        let oauth = settings.config.oauth.as_ref().filter(|_| auth == Auth::Oauth);
+        let oauth = oauth.map(|config| ResourceServer::new(config, tools)).transpose()?;
+        let withholds_authorization = oauth.is_some() && !pipeline.site.in_process();
 
         let mut credentials = vec![AUTHORIZATION, COOKIE];
         for name in &settings.config.forward_headers {
@@ -52,7 +53,16 @@ impl Access {
                 credentials.push(parsed);
             }
         }
-        Ok(Self { auth, agent, operator, credentials })
+        Ok(Self { auth, keys, oauth, withholds_authorization, credentials })
+    }
+
+    /// Brings the keys up to date, if the request's fate depends on one.
+    pub(super) async fn prepare(&self, head: &Parts, is_mcp: bool) {
+        if (self.auth == Auth::Key || !is_mcp)
+            && let Some(key) = presented_key(&head.headers)
+        {
+            self.keys.catch_up(key).await;
+        }
     }
 
     pub(super) async fn agent(
@@ -60,33 +70,50 @@ impl Access {
         head: &Parts,
         connection: Connection,
     ) -> Result<Caller, Box<Response>> {
-        if self.is_operator(head) {
-            return Err(unauthorized(
-                "That is the operator key. Tools are called with the agent key.",
-            ));
-        }
-        let principal = match presented_key(&head.headers) {
-            _ if self.auth == Auth::None => Principal::Anonymous,
-            Some(key) if self.agent.accepts(key) => Principal::Key,
-            _ => {
+        let (principal, read_only) = match (self.role(head), &self.oauth) {
+            (Some(Role::Operator), _) => {
+                return Err(unauthorized("That is the operator key, which cannot call tools."));
+            }
+            (_, Some(oauth)) => oauth.identify(&head.headers).await?,
+            _ if self.auth == Auth::None => (Principal::Anonymous, None),
+            (Some(Role::Agent), None) => (Principal::Key, None),
+            (None, None) => {
                 return Err(unauthorized(
                     "Send the agent key (SPARDA_KEY, or the file .sparda/key) in the x-sparda-key header.",
                 ));
             }
         };
-        Ok(self.caller(principal, head, connection))
+        Ok(self.caller(principal, read_only, head, connection))
     }
 
     pub(super) fn is_operator(&self, head: &Parts) -> bool {
-        presented_key(&head.headers).is_some_and(|key| self.operator.accepts(key))
+        self.role(head) == Some(Role::Operator)
     }
 
-    fn caller(&self, principal: Principal, head: &Parts, connection: Connection) -> Caller {
+    pub(super) fn operator_only(&self, head: &Parts) -> Result<(), Box<Response>> {
+        let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
+        if self.is_operator(head) { Ok(()) } else { Err(unauthorized(message)) }
+    }
+
+    fn role(&self, head: &Parts) -> Option<Role> {
+        self.keys.role_of(presented_key(&head.headers)?)
+    }
+
+    fn caller(
+        &self,
+        principal: Principal,
+        read_only: Option<Arc<ReadOnly>>,
+        head: &Parts,
+        connection: Connection,
+    ) -> Caller {
+        let stays_here = |authorization| {
+            self.withholds_authorization
+                || bearer(authorization).is_some_and(|key| self.keys.role_of(key).is_some())
+        };
         let mut headers = HeaderMap::with_capacity(6);
         for (name, value) in &head.headers {
-            let is_ours = |key| self.agent.accepts(key) || self.operator.accepts(key);
             let passes = self.credentials.contains(name) || describes_the_way_here(name);
-            if passes && !(name == AUTHORIZATION && bearer(value).is_some_and(is_ours)) {
+            if passes && !(name == AUTHORIZATION && stays_here(value)) {
                 headers.append(name, value.clone());
             }
         }
@@ -94,14 +121,15 @@ impl Access {
         if let Some(host) = head.uri.authority().and_then(|host| host.as_str().parse().ok()) {
             headers.entry(HOST).or_insert(host);
         }
-        let who = principal.to_string();
-        let mut identity = vec![who.as_bytes()];
-        for name in &self.credentials {
+        let mut identity = Vec::from(principal.parts().map(str::as_bytes));
+        // The subject stands for an OAuth token, so a session outlives a refresh or a step up.
+        let identifies = |name: &&HeaderName| self.oauth.is_none() || *name != AUTHORIZATION;
+        for name in self.credentials.iter().filter(identifies) {
             identity
                 .extend(headers.get_all(name).iter().flat_map(|v| [name.as_ref(), v.as_bytes()]));
         }
         let id = Digest::of(identity);
-        Caller { id, principal, headers, connection }
+        Caller { id, principal, read_only, headers, connection }
     }
 }
 
@@ -109,7 +137,7 @@ fn presented_key(headers: &HeaderMap) -> Option<&[u8]> {
     headers.get(KEY).map(HeaderValue::as_bytes).or_else(|| bearer(headers.get(AUTHORIZATION)?))
 }
 
-fn bearer(authorization: &HeaderValue) -> Option<&[u8]> {
+pub(super) fn bearer(authorization: &HeaderValue) -> Option<&[u8]> {
     let (scheme, token) = authorization.as_bytes().split_at_checked("Bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
 }
@@ -127,7 +155,7 @@ fn may_be_forwarded(name: &HeaderName) -> bool {
     name != KEY && !frames && !name.as_str().starts_with("content-")
 }
 
-pub(super) fn unauthorized(message: &str) -> Box<Response> {
+fn unauthorized(message: &str) -> Box<Response> {
     let mut response = refuse(401, message);
     response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     Box::new(response)

@@ -1,8 +1,15 @@
-//! The keys that the endpoint accepts.
+//! The keys that the endpoint accepts, which follow their files without a restart.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
+use parking_lot::RwLock;
 use subtle::{Choice, ConstantTimeEq};
+use tokio::{sync::Mutex, time::Instant};
 
 use crate::{
     Tools,
@@ -10,43 +17,134 @@ use crate::{
     state::{self, Role},
 };
 
-/// One role's keys.
-pub(super) struct Keys(Vec<String>);
+/// How long a key that has been removed from its file may still work.
+const FRESH: Duration = Duration::from_secs(2);
+/// The least time between readings, since anyone can send an unknown key.
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub(super) struct Keys {
+    /// The agent's, then the operator's.
+    sources: [Source; 2],
+    ring: RwLock<Ring>,
+    reading: Mutex<()>,
+}
+
+enum Source {
+    Fixed(String),
+    File(PathBuf),
+}
+
+struct Ring {
+    agent: Vec<String>,
+    operator: Vec<String>,
+    /// What is wrong with the files, which has been logged.
+    problem: Option<String>,
+    read_at: Instant,
+}
 
 impl Keys {
-    /// Reads the role's variable, or else its file. There may be no key at all.
-    pub(super) fn load(role: Role, tools: &Tools, dir: Option<&Path>) -> Result<Self, SetupError> {
-        let text = match (tools.variable(role.variable()), dir) {
-            (Some(text), _) => text,
-            (None, Some(dir)) => read(role, dir).map_err(|error| {
-                SetupError(format!("{}/{} cannot be read: {error}", state::DIR, role.file()))
-            })?,
-            (None, None) => String::new(),
+    /// Reads each role's variable, or else its file. There may be no key at all.
+    pub(super) fn load(tools: &Tools, dir: Option<&Path>) -> Result<Arc<Self>, SetupError> {
+        let sources = [Role::Agent, Role::Operator].map(|role| Source::find(role, tools, dir));
+        let mut ring = Ring::read(&sources, Instant::now());
+        match ring.problem.take() {
+            Some(problem) => Err(SetupError(problem)),
+            None => Ok(Arc::new(Self { sources, ring: ring.into(), reading: Mutex::new(()) })),
+        }
+    }
+
+    pub(super) fn has_agent_key(&self) -> bool {
+        !self.ring.read().agent.is_empty()
+    }
+
+    pub(super) fn role_of(&self, given: &[u8]) -> Option<Role> {
+        let is_among = |keys: &[String]| -> bool {
+            keys.iter().fold(Choice::from(0), |any, key| any | key.as_bytes().ct_eq(given)).into()
         };
-        Ok(Self(state::split_keys(&text).map(str::to_owned).collect()))
+        let ring = self.ring.read();
+        let agent = is_among(&ring.agent).then_some(Role::Agent);
+        agent.or_else(|| is_among(&ring.operator).then_some(Role::Operator))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Reads the files again if `given` may have been added to them, or removed a while ago.
+    pub(super) async fn catch_up(self: &Arc<Self>, given: &[u8]) {
+        if self.sources.iter().all(|source| matches!(source, Source::Fixed(_))) {
+            return;
+        }
+        let (now, read_at) = (Instant::now(), self.ring.read().read_at);
+        if now - read_at >= FRESH || self.role_of(given).is_none() {
+            // Boxed, so that a call with a known key does not carry the room for it.
+            Box::pin(self.read_after(now)).await;
+        }
     }
 
-    pub(super) fn accepts(&self, given: &[u8]) -> bool {
-        self.0.iter().fold(Choice::from(0), |any, key| any | key.as_bytes().ct_eq(given)).into()
-    }
-
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().any(|key| other.0.contains(key))
+    /// Requests that wait together share one reading.
+    async fn read_after(self: &Arc<Self>, moment: Instant) {
+        let _turn = self.reading.lock().await;
+        let read_at = self.ring.read().read_at;
+        if read_at > moment {
+            return;
+        }
+        tokio::time::sleep_until(read_at + PAUSE).await;
+        let (keys, now) = (self.clone(), Instant::now());
+        let Ok(new) = tokio::task::spawn_blocking(move || Ring::read(&keys.sources, now)).await
+        else {
+            return;
+        };
+        let mut ring = self.ring.write();
+        if let Some(problem) = new.problem.as_ref().filter(|_| new.problem != ring.problem) {
+            tracing::error!(%problem, "SPARDA has stopped accepting a key");
+        }
+        *ring = new;
     }
 }
 
-fn read(role: Role, dir: &Path) -> io::Result<String> {
-    let path = dir.join(role.file());
-    // A debug build makes its own keys, for the teammate who has only just cloned the app.
-    if cfg!(debug_assertions)
-        && !path.exists()
-        && let Err(error) = state::create_keys(dir)
-    {
-        tracing::warn!(%error, "no keys could be created in {}", dir.display());
+impl Ring {
+    /// A key that is in doubt is left out.
+    fn read(sources: &[Source; 2], read_at: Instant) -> Self {
+        let mut problem = None;
+        let [mut agent, mut operator] = sources.each_ref().map(|source| {
+            let text = source.text().map_err(|cause| problem = Some(cause)).unwrap_or_default();
+            state::split_keys(&text).map(str::to_owned).collect::<Vec<_>>()
+        });
+        let shared: Vec<_> = agent.extract_if(.., |key| operator.contains(key)).collect();
+        if !shared.is_empty() {
+            operator.retain(|key| !shared.contains(key));
+            let danger =
+                "the agent key is also the operator key, so an agent could approve its own writes";
+            problem = Some(danger.to_owned());
+        }
+        Self { agent, operator, problem, read_at }
     }
-    if path.exists() { fs::read_to_string(path) } else { Ok(String::new()) }
+}
+
+impl Source {
+    fn find(role: Role, tools: &Tools, dir: Option<&Path>) -> Self {
+        let dir = match (tools.variable(role.variable()), dir) {
+            (None, Some(dir)) => dir,
+            (text, _) => return Self::Fixed(text.unwrap_or_default()),
+        };
+        let path = dir.join(role.file());
+        // A debug build makes its own keys, for the teammate who has only just cloned the app.
+        if cfg!(debug_assertions)
+            && !path.exists()
+            && let Err(error) = state::create_keys(dir)
+        {
+            tracing::warn!(%error, "no keys could be created in {}", dir.display());
+        }
+        Self::File(path)
+    }
+
+    fn text(&self) -> Result<String, String> {
+        let read =
+            |path: &Path| if path.exists() { fs::read_to_string(path) } else { Ok(String::new()) };
+        match self {
+            Self::Fixed(text) => Ok(text.clone()),
+            // Anyone may see this message, so it leaves out where the folder is.
+            Self::File(path) => read(path).map_err(|error| {
+                let file = path.file_name().unwrap_or_default().display();
+                format!("{}/{file} cannot be read: {error}", state::DIR)
+            }),
+        }
+    }
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Handled, Response, body, direct, refuse,
+    Handled, Response, body, direct, refuse, respond,
     server::{Origin, Server},
     sessions::{SESSION_ID, Session, Sessions},
 };
@@ -96,6 +96,8 @@ impl Mcp {
             None if opens_session => Some(self.sessions.reserve(&caller).await?),
             session => session,
         };
+        // A challenge for the write scope replaces the response, which must not have begun by then.
+        let may_stream = caller.read_only.is_none();
         // rmcp would round the arguments' numbers, so their text goes along.
         let arguments = params.arguments.map(|arguments| arguments.get().to_owned());
         head.extensions.insert(Arc::new(Origin { caller, session: session.clone(), arguments }));
@@ -109,10 +111,11 @@ impl Mcp {
         Ok(match (verb, method.as_str()) {
             (Method::DELETE, _) if response.status().is_success() => {
                 self.sessions.forget(id.as_ref());
-                response
+                // rmcp says 202, which the official Python client reports as a failure.
+                respond(204, "text/plain", "")
             }
             (Method::GET, _) | (_, "subscriptions/listen") => body::end_after_a_while(response),
-            (_, "tools/call") => response,
+            (_, "tools/call") if may_stream => response,
             _ => body::in_one_piece(response).await,
         })
     }

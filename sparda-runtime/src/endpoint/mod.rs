@@ -1,15 +1,19 @@
 //! `/mcp`, as plain `http` requests and responses that any framework can carry.
 //!
 //! `access` decides who is asking. rmcp then speaks the protocol, through `server`, except that a
-//! plainly valid `tools/call` is framed by `direct`. `operator` serves the rest of the paths.
+//! plainly valid `tools/call` is framed by `direct`. `dashboard` and `operator` serve the rest of
+//! the paths.
 
 mod access;
 mod body;
+mod dashboard;
 mod direct;
 mod elicit;
 mod keys;
 mod logs;
 mod mcp;
+#[cfg_attr(not(feature = "oauth"), path = "oauth/absent.rs")]
+mod oauth;
 mod operator;
 mod origin;
 mod sampling;
@@ -19,11 +23,20 @@ mod sessions;
 use std::{convert::Infallible, fmt::Display, sync::Arc};
 
 use bytes::Bytes;
-use http::{HeaderValue, Request, StatusCode, header::CONTENT_TYPE};
+use http::{
+    HeaderValue, Request, StatusCode,
+    header::{CACHE_CONTROL, CONTENT_TYPE},
+    request::Parts,
+};
 use http_body::Body;
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 
-use self::{access::Access, mcp::Mcp, origin::Origins};
+use self::{
+    access::Access,
+    mcp::Mcp,
+    oauth::ResourceServer,
+    origin::{Cors, Origins},
+};
 use crate::{
     Tools,
     answer::Answer,
@@ -57,7 +70,7 @@ impl Endpoint {
         let served = Pipeline::new(tools, app).and_then(|pipeline| {
             Ok(Served {
                 origins: Origins::new(&pipeline.settings.config),
-                access: Access::new(tools, &pipeline.settings)?,
+                access: Access::new(tools, &pipeline)?,
                 mcp: Mcp::new(&pipeline),
                 started: tokio::sync::OnceCell::new(),
                 pipeline,
@@ -85,6 +98,14 @@ impl Endpoint {
     #[inline]
     pub(crate) fn claims(&self, path: &str) -> bool {
         path.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            || self.well_known_paths().iter().any(|known| known == path)
+    }
+
+    /// The paths that it claims outside its own, where OAuth clients look for its metadata.
+    #[inline]
+    pub(crate) fn well_known_paths(&self) -> &[String] {
+        let oauth = self.served.as_ref().ok().and_then(|served| served.access.oauth.as_ref());
+        oauth.map_or(&[], ResourceServer::metadata_paths)
     }
 
     /// Tells the runtime of one of the app's ordinary requests. If it may be a write, the result
@@ -104,17 +125,22 @@ impl Endpoint {
         };
         served.started.get_or_init(|| Box::pin(served.pipeline.start())).await;
         let (head, body) = request.into_parts();
+        if let Some(oauth) = &served.access.oauth
+            && oauth.metadata_paths().iter().any(|path| path == head.uri.path())
+        {
+            return Cors::public(&head, respond(200, "application/json", oauth.metadata()));
+        }
         let page = head.uri.path().get(self.path.len()..).unwrap_or_default().trim_matches('/');
         let is_mcp = page.is_empty();
         let cors = match served.origins.check(&head, is_mcp) {
             Ok(cors) => cors,
             Err(response) => return *response,
         };
+        served.access.prepare(&head, is_mcp).await;
         let answered = if is_mcp {
-            match served.access.agent(&head, connection).await {
-                Ok(caller) => served.mcp.serve(head, body, caller).await,
-                Err(refusal) => Err(refusal),
-            }
+            served.agent(head, body, connection).await
+        } else if let ("ui", page) = page.split_once('/').unwrap_or((page, "")) {
+            dashboard::serve(served, page, &head)
         } else {
             Box::pin(operator::serve(served, page, &head, body, connection)).await
         };
@@ -123,6 +149,23 @@ impl Endpoint {
 
     pub(crate) fn handle(&self) -> Handle {
         Handle { pipeline: self.served.as_ref().ok().map(|served| served.pipeline.clone()) }
+    }
+}
+
+impl Served {
+    async fn agent<B>(&self, head: Parts, body: B, connection: Connection) -> Handled
+    where
+        B: Body<Data = Bytes, Error: Display>,
+    {
+        let caller = self.access.agent(&head, connection).await?;
+        let read_only = caller.read_only.clone();
+        let response = self.mcp.serve(head, body, caller).await?;
+        Ok(match (&self.access.oauth, read_only) {
+            (Some(oauth), Some(caller)) if caller.was_refused_a_write() => {
+                oauth.ask_for_write_scope()
+            }
+            _ => response,
+        })
     }
 }
 
@@ -158,6 +201,12 @@ fn respond(status: u16, content_type: &'static str, body: impl Into<Bytes>) -> R
     let mut response = Response::new(Full::new(body.into()).boxed());
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+fn private_json(value: &impl serde::Serialize) -> Response {
+    let mut response = respond(200, "application/json", crate::json::to_string(value));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }
 

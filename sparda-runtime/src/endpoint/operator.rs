@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 use bytes::Bytes;
-use http::{HeaderValue, Method, header::CACHE_CONTROL, request::Parts};
+use http::{Method, request::Parts};
 use http_body::Body;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Handled, Response, Served, access, body, refuse, respond};
+use super::{Handled, Served, body, private_json, refuse};
 use crate::{
     caller::Connection,
     learn::{self, Viewer},
@@ -27,10 +27,6 @@ where
     B: Body<Data = Bytes, Error: Display>,
 {
     let pipeline = &served.pipeline;
-    let operator_only = || {
-        let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
-        if served.access.is_operator(head) { Ok(()) } else { Err(access::unauthorized(message)) }
-    };
     // An agent is shown what is its own, and the operator everything.
     let agent = async || match served.access.is_operator(head) {
         true => Ok(None),
@@ -54,7 +50,7 @@ where
             struct Listing {
                 pending: Vec<approval::Waiting>,
             }
-            operator_only()?;
+            served.access.operator_only(head)?;
             Ok(private_json(&Listing { pending: approval::waiting(pipeline).await? }))
         }
         (&Method::POST, ("pending", id)) => {
@@ -62,7 +58,7 @@ where
             struct Decision {
                 approve: bool,
             }
-            operator_only()?;
+            served.access.operator_only(head)?;
             let (text, _lease) = body::read(body, pipeline).await?;
             let Decision { approve } = serde_json::from_str(&text).map_err(|e| refuse(400, e))?;
             approval::decide_as_operator(pipeline, id, approve).await?;
@@ -70,10 +66,4 @@ where
         }
         _ => Ok(refuse(404, "SPARDA serves no such path.")),
     }
-}
-
-fn private_json(value: &impl Serialize) -> Response {
-    let mut response = respond(200, "application/json", crate::json::to_string(value));
-    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response
 }

@@ -4,7 +4,7 @@ use http::{
     HeaderValue, Method, Uri,
     header::{
         ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
-        ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_REQUEST_HEADERS, HOST, ORIGIN, VARY,
+        ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_REQUEST_HEADERS, ALLOW, HOST, ORIGIN, VARY,
     },
     request::Parts,
     uri::Authority,
@@ -60,7 +60,8 @@ impl Origins {
             Some(site) if is_mcp => Some(&site) == host().as_ref() && self.knows(&site),
             // The dashboard works under any name, even where a proxy has rewritten `Host`.
             Some(site) => {
-                Some(site) == host()
+                Some(&site) == host().as_ref()
+                    || head.headers.get("x-forwarded-host").is_some_and(|h| h == site.as_str())
                     || head.headers.get("sec-fetch-site").is_some_and(|s| s == "same-origin")
             }
             None => false,
@@ -82,6 +83,20 @@ impl Origins {
 }
 
 impl Cors {
+    /// Serves a document that any site may read.
+    pub(super) fn public(head: &Parts, document: Response) -> Response {
+        let cors = Self(Some(HeaderValue::from_static("*")));
+        match head.method {
+            Method::GET | Method::HEAD => cors.apply(document),
+            Method::OPTIONS => cors.preflight(head),
+            _ => {
+                let mut refusal = refuse(405, "This document can only be read.");
+                refusal.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD, OPTIONS"));
+                refusal
+            }
+        }
+    }
+
     pub(super) fn apply(self, mut response: Response) -> Response {
         if let Some(origin) = self.0 {
             let exposed = HeaderValue::from_static("mcp-session-id, www-authenticate");

@@ -17,6 +17,8 @@ use crate::{
 
 pub(super) async fn confirm(call: Call<'_>, token: &str) -> Answered {
     let Call { pipeline, caller, .. } = call;
+    // The subject that previewed the write may be back with a lesser token.
+    caller.may_write()?;
     let ledger = Ledger(&*pipeline.store);
     let id = ledger::id_of(token);
     // Each turn either answers or moves the write one stage on, here or in a call that raced it.

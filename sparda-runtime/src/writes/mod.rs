@@ -39,6 +39,7 @@ pub(crate) async fn gate(
     arguments: Json<'_>,
     request: Request,
 ) -> Answered {
+    call.caller.may_write()?;
     let write = Write { tool: tool.clone(), arguments: arguments.into_owned(), request };
     match tool.policy {
         Policy::Allow => repeat::run_unless_undelivered(call, write).await,

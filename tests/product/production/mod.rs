@@ -1,1 +1,8 @@
-//! Replicas, OAuth, the dashboard and telemetry.
+//! Replicas, OAuth, key rotation, the dashboard and telemetry.
+
+mod dashboard;
+#[cfg(feature = "oauth")]
+mod oauth;
+mod replicas;
+mod rotation;
+mod telemetry;

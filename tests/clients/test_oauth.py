@@ -1,0 +1,109 @@
+"""The official Python client signs in to an app behind OAuth, and steps up in order to write."""
+
+import asyncio
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import httpx2
+import jwt
+import pytest
+from mcp import Client
+from mcp.client.oauth import BrowserAuth
+from mcp.client.streamable_http import streamable_http_client
+
+from authorization_server import KEYS, AuthorizationServer, running
+from conftest import BINARIES
+from test_shop import MODES, call
+
+
+@pytest.fixture
+def server() -> Iterator[AuthorizationServer]:
+    with running() as server:
+        yield server
+
+
+@pytest.fixture
+def url(server: AuthorizationServer, tmp_path: Path) -> Iterator[str]:
+    env = {"SPARDA_OAUTH_ISSUER": server.issuer, "SPARDA_STATE_DIR": str(tmp_path)}
+    command = [BINARIES / "oauth-fixture"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as app:
+        try:
+            assert app.stdout is not None
+            yield app.stdout.readline().split()[-1] + "/mcp"
+        finally:
+            app.kill()
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("era", MODES)
+async def test_signs_in_reads_and_steps_up_to_write(
+    server: AuthorizationServer, url: str, era: str
+) -> None:
+    def scopes_asked_for() -> list[str | None]:
+        return [request.get("scope") for request in server.authorizations]
+
+    async with direct_client() as browser, asyncio.TaskGroup() as tabs:
+
+        async def open_url(page: str) -> None:
+            tabs.create_task(browser.get(page, follow_redirects=True))
+
+        auth = BrowserAuth("tests", open_url=open_url, http_client_factory=direct_client)
+        async with direct_client(auth) as http:
+            transport = streamable_http_client(url, http_client=http)
+            async with Client(transport, mode=MODES[era], read_timeout_seconds=60) as client:
+                assert client.protocol_version == era
+                assert (await call(client, "get_count"))["data"] == 0
+                assert scopes_asked_for() == [None]
+
+                preview = await call(client, "post_count")
+                assert scopes_asked_for() == [None, "sparda:write"]
+                assert (await call(client, "sparda_confirm", token=preview["confirm"]))["data"] == 1
+
+    assert [request["resource"] for request in server.authorizations] == [url, url]
+
+
+def test_accepts_each_asymmetric_algorithm_and_checks_its_signature(
+    server: AuthorizationServer, url: str
+) -> None:
+    for algorithm in KEYS:
+        token, other = server.token(url, algorithm), server.token(url, algorithm, sub="eve")
+        mismatched = f"{other.rpartition('.')[0]}.{token.rpartition('.')[2]}"
+        assert initialize(url, token).status_code == 200, algorithm
+        assert initialize(url, mismatched).status_code == 401, algorithm
+
+
+def test_refuses_tokens_that_are_expired_unsigned_or_not_for_it(
+    server: AuthorizationServer, url: str
+) -> None:
+    faults = {
+        "has expired": server.token(url, exp=int(time.time()) - 60),
+        "not a signed JWT": jwt.encode(server.claims(url), "", "none"),
+        "another audience": server.token("https://other.example/mcp"),
+        "another issuer": server.token(url, iss="https://other.example"),
+    }
+    for fault, token in faults.items():
+        response = initialize(url, token)
+        assert response.status_code == 401
+        assert 'error="invalid_token"' in response.headers["www-authenticate"]
+        assert fault in response.headers["www-authenticate"]
+
+
+def test_refuses_a_second_token_that_the_app_might_believe(
+    server: AuthorizationServer, url: str
+) -> None:
+    assert initialize(url, server.token(url), "unchecked").status_code == 400
+
+
+def direct_client(auth: BrowserAuth | None = None) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(auth=auth, timeout=60, trust_env=False)
+
+
+def initialize(url: str, *tokens: str) -> httpx2.Response:
+    headers = [("authorization", f"Bearer {token}") for token in tokens]
+    headers.append(("accept", "application/json, text/event-stream"))
+    client = {"name": "tests", "version": "0"}
+    params = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    message = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
+    return httpx2.post(url, headers=headers, json=message, timeout=60, trust_env=False)

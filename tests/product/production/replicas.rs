@@ -1,0 +1,1 @@
+//! Replicas that share their state through Redis.
