@@ -219,7 +219,11 @@ describe("a server that misbehaves", () => {
     const first = await pid();
 
     assert.equal((await agent.call("it_crash")).status, 502);
-    await eventually("it is back", async () => (await agent.call("it_odd_name_here")).ok);
+    await eventually("it is back", async () => {
+      const { ok, error } = await agent.call("it_pid");
+      assert.doesNotMatch(error ?? "", /quarantined/);
+      return ok;
+    });
     const second = await pid();
     assert.notEqual(second, first);
 

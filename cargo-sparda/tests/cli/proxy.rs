@@ -66,6 +66,18 @@ fn a_write_that_was_not_sent_is_told_from_one_that_was_cut_off() {
 }
 
 #[test]
+fn an_app_that_is_down_gets_no_tool_quarantined() {
+    let project = Project::store();
+    let mut wire =
+        Wire::to(&mut project.command(&format!("proxy http://127.0.0.1:{}", free_port())));
+    wire.initialize();
+    for _ in 0..5 {
+        let answer = wire.call("get_health", "{}");
+        assert!(answer["error"].as_str().unwrap().contains("cannot be reached"), "{answer}");
+    }
+}
+
+#[test]
 fn a_redirect_is_reported_and_not_followed() {
     let app = StandIn::new(|_, _| {
         let mut response = reply(307, "");

@@ -116,7 +116,9 @@ impl Learning {
         let took = now - started;
         let status = sent.map_or_else(Failure::status, |reply| reply.status);
         let verdict = match sent {
-            Err(Failure::WrongRoute(_) | Failure::NoRoute) => Verdict::NotTried,
+            Err(Failure::WrongRoute(_) | Failure::NoRoute | Failure::Unreachable(_)) => {
+                Verdict::NotTried
+            }
             // A reply that is too large to show is no sign of a sick handler.
             Err(Failure::Unreadable { status, .. }) if took < tool.timeout => Verdict::of(*status),
             _ => Verdict::of(status),
