@@ -16,7 +16,7 @@ const INSTRUCTIONS: &str = "These tools are the routes of a web app, which was n
 /// Many clients give a server up for good if it fails to start or to list its tools, so those
 /// requests succeed. `listed` is what the client was last given.
 pub(super) fn answer(request: &Message, trouble: &Trouble, listed: Option<Value>) -> Message {
-    let capabilities = json!({ "tools": { "listChanged": true } });
+    let capabilities = json!({ "logging": {}, "tools": { "listChanged": true } });
     let server = json!({ "name": "sparda", "version": env!("CARGO_PKG_VERSION") });
     let mut members = match request.method() {
         "initialize" => {

@@ -45,8 +45,8 @@ pub(super) async fn run(bridge: Arc<Bridge>) {
 async fn listen(bridge: &Bridge, last_event: &mut Option<(u64, String)>) -> Result<(), Trouble> {
     let Bridge { remote, sessions, .. } = bridge;
     let (session, mut events) = if sessions.are_used() {
-        // An id is tried once: the app may be unable to go on from it.
-        let (session, events) = sessions.listen(last_event.take()).await?;
+        // Without the last event, the app would send its recent ones again.
+        let (session, events) = sessions.listen(last_event.clone()).await?;
         (Some(session), events)
     } else {
         let filter = json!({ "notifications": { "toolsListChanged": true } });
@@ -55,7 +55,7 @@ async fn listen(bridge: &Bridge, last_event: &mut Option<(u64, String)>) -> Resu
     };
     compare(bridge).await?;
     while let Some(Event { id, message }) = events.next().await {
-        if let (Some(session), Some(id)) = (&session, id) {
+        if let (Some(session), Some(id), Some(_)) = (&session, id, &message) {
             *last_event = Some((session.number, id));
         }
         match message {

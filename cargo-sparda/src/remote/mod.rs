@@ -190,7 +190,8 @@ impl Remote {
         Ok((headers, futures_util::stream::iter([Event { id: None, message }]).boxed()))
     }
 
-    /// Makes a request of the command line's own, in the revision that needs no session.
+    /// Makes a request of the command line's own, in the revision that needs no session. The result
+    /// is an object.
     pub(crate) async fn ask(&self, request: &Message) -> Result<Value, Trouble> {
         let (_, events) = self.post(request, self.credentials(Role::Agent)?).await?;
         let mut answer = self.answer_to(request, events).await?.value();
@@ -198,7 +199,8 @@ impl Remote {
             Some(reason) => {
                 Err(Trouble::Refused { status: StatusCode::BAD_REQUEST, reason: reason.into() })
             }
-            None => Ok(answer["result"].take()),
+            None if answer["result"].is_object() => Ok(answer["result"].take()),
+            None => Err(self.unanswered()),
         }
     }
 

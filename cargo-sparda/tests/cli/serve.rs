@@ -78,7 +78,7 @@ fn build_and_start(project: &Project, address: &str) -> Running {
 /// A bridge to a server that gives each `initialize` a new session, and each call to `on_call`.
 fn bridged(on_call: fn(&Value, &str) -> Response) -> (Project, StandIn, Wire) {
     let sessions = AtomicU32::new(0);
-    let server = StandIn::new(move |_, body| {
+    let server = StandIn::new(move |head, body| {
         let message: Value = serde_json::from_str(body).unwrap_or_default();
         match message["method"].as_str() {
             Some("initialize") => {
@@ -91,6 +91,13 @@ fn bridged(on_call: fn(&Value, &str) -> Response) -> (Project, StandIn, Wire) {
                 response
             }
             Some("tools/call") => on_call(&message, body),
+            Some("tools/list") => reply(200, r#"{"jsonrpc":"2.0","id":"sparda","result":{}}"#),
+            None if head.method == "GET" && head.headers.contains_key("last-event-id") => {
+                events("")
+            }
+            None if head.method == "GET" => events(
+                "id: 7\ndata: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/message\"}\n\n",
+            ),
             _ => reply(202, ""),
         }
     });
@@ -98,6 +105,20 @@ fn bridged(on_call: fn(&Value, &str) -> Response) -> (Project, StandIn, Wire) {
     let mut wire = Wire::to(&mut project.command(&format!("serve --url {}/mcp", server.origin)));
     wire.initialize();
     (project, server, wire)
+}
+
+fn events(body: impl Into<Body>) -> Response {
+    Response::builder().header("content-type", "text/event-stream").body(body.into()).unwrap()
+}
+
+#[test]
+fn a_listening_stream_is_reopened_where_it_ended() {
+    let (_project, server, mut wire) = bridged(|_, _| unreachable!());
+    wire.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    while server.seen.lock().iter().filter(|(head, _)| head.method == "GET").count() < 4 {
+        thread::sleep(Duration::from_millis(20));
+    }
+    assert_eq!(wire.close(), [r#"{"jsonrpc":"2.0","method":"notifications/message"}"#]);
 }
 
 #[test]
@@ -146,9 +167,8 @@ fn a_call_that_may_have_arrived_is_not_sent_again() {
 fn an_answer_reaches_only_the_session_that_asked() {
     let (project, server, mut wire) = bridged(|_, _| {
         let question = "data: {\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"elicitation/create\"}\n\n";
-        let events = stream::iter([Ok::<_, std::io::Error>(question)]).chain(stream::pending());
-        let response = Response::builder().header("content-type", "text/event-stream");
-        response.body(Body::from_stream(events)).unwrap()
+        let open = stream::iter([Ok::<_, std::io::Error>(question)]).chain(stream::pending());
+        events(Body::from_stream(open))
     });
     wire.start_call(1, "first", "{}");
     let first = wire.message()["id"].take();
