@@ -34,8 +34,17 @@ fn a_healthy_app_passes_every_check() {
     let checks: Vec<_> = report.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
     assert_eq!(
         checks.join(" "),
-        "toolchain framework config freshness keys state reachability build learning quarantine"
+        "toolchain framework config freshness keys secrecy state reachability build learning \
+         quarantine"
     );
+}
+
+#[test]
+fn an_app_behind_a_proxy_needs_no_setup() {
+    let (project, app) = (Project::store(), StandIn::new(|_, _| reply(200, "{}")));
+    project.edit("store/Cargo.toml", "sparda = ", "# ");
+    let (_proxy, url) = listening_proxy(&project, &app.origin);
+    assert!(project.sparda("doctor").succeeds().contains(&url));
 }
 
 #[test]
@@ -127,7 +136,7 @@ fn an_old_toolchain_and_exposed_keys_are_found() {
     }
 
     set_mode(".sparda/key", 0o644).unwrap();
-    finds(project.sparda("doctor"), "keys", "other users can read", "chmod 600");
+    finds(project.sparda("doctor"), "secrecy", "other users can read", "chmod 600");
     for words in ["init --quiet", "add --force .sparda/operator-key"] {
         let mut git = Command::new("git");
         // Without git, a key cannot be in it.
@@ -136,7 +145,7 @@ fn an_old_toolchain_and_exposed_keys_are_found() {
         };
         assert!(status.success());
     }
-    finds(project.sparda("doctor"), "keys", "operator-key is in git", "git rm --cached");
+    finds(project.sparda("doctor"), "secrecy", "operator-key is in git", "git rm --cached");
 }
 
 #[test]

@@ -53,6 +53,7 @@ impl Doctor {
             }
         }
         let has_keys = report.add("keys", project::keys(&home));
+        report.add("secrecy", project::secrecy(&home));
         report.add("state", project::state(&home));
         if has_keys && home.config().is_ok() {
             match self.address.all(&home) {

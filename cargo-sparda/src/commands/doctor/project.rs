@@ -143,10 +143,13 @@ pub(super) fn keys(home: &Home) -> Finding {
     if let Err(what) = remote::app_headers(&home.state) {
         faults.push(fault(what, "write each header like `Authorization: Bearer TOKEN`"));
     }
-    for file in [Role::Agent.file(), Role::Operator.file(), remote::HEADERS_FILE] {
-        faults.extend(exposure(&home.state, file));
-    }
-    unless(faults, "present and private")
+    unless(faults, "present")
+}
+
+pub(super) fn secrecy(home: &Home) -> Finding {
+    let files = [Role::Agent.file(), Role::Operator.file(), remote::HEADERS_FILE];
+    let faults = files.into_iter().filter_map(|file| exposure(&home.state, file));
+    unless(faults.collect(), "the keys and headers are private")
 }
 
 /// Who else can get at a file of secrets.
