@@ -37,32 +37,44 @@ fn multipart(form: &Json<'_>) -> Result<(HeaderValue, Bytes), Unsendable> {
     let boundary = crypto::random_hex::<16>();
     let mut body = Vec::new();
     for (name, field) in fields {
-        let values =
-            if let Json::Array(items) = field { items } else { std::slice::from_ref(field) };
-        for value in values.iter().filter(|value| **value != Json::Null) {
-            let name = quotable(name)?;
-            body.extend(
-                format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"").bytes(),
-            );
-            write_part(&mut body, name, value)?;
-            body.extend(b"\r\n");
-        }
+        write_parts(&mut body, &boundary, name, field)?;
     }
     body.extend(format!("--{boundary}--\r\n").bytes());
     let content_type = format!("multipart/form-data; boundary={boundary}");
     Ok((content_type.try_into().expect("hexadecimal is valid in a header"), body.into()))
 }
 
-/// Writes the rest of a part's headers, and its content.
-fn write_part(body: &mut Vec<u8>, field: &str, value: &Json<'_>) -> Result<(), Unsendable> {
+/// Writes a part for each scalar and file in `value`. Of the decoders, only those of dotted keys
+/// take nested values, so that is how they are named.
+fn write_parts(
+    body: &mut Vec<u8>,
+    boundary: &str,
+    field: &str,
+    value: &Json<'_>,
+) -> Result<(), Unsendable> {
+    let head =
+        format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", quotable(field)?);
     if let Some(file) = File::read(value)? {
         let name = quotable(file.name.unwrap_or(field))?;
-        body.extend(format!("; filename=\"{name}\"\r\nContent-Type: ").bytes());
-        body.extend([file.media_type.as_bytes(), b"\r\n\r\n", &file.bytes].concat());
+        body.extend(format!("{head}; filename=\"{name}\"\r\nContent-Type: ").bytes());
+        body.extend([file.media_type.as_bytes(), b"\r\n\r\n", &file.bytes, b"\r\n"].concat());
     } else if let Some(text) = value.as_scalar() {
-        body.extend(["\r\n\r\n", text].concat().bytes());
-    } else {
-        body.extend(format!("\r\nContent-Type: application/json\r\n\r\n{value}").bytes());
+        body.extend([&head, "\r\n\r\n", text, "\r\n"].concat().bytes());
+    } else if let Json::Object(members) = value {
+        for (name, member) in members {
+            write_parts(body, boundary, &format!("{field}.{}", pairs::undotted(name)?), member)?;
+        }
+    } else if let Json::Array(items) = value {
+        let is_one_part =
+            |item: &Json<'_>| item.as_scalar().is_some() || File::base64(item).is_some();
+        for (at, item) in items.iter().enumerate() {
+            let before = body.len();
+            let index = if is_one_part(item) { String::new() } else { format!("[{at}]") };
+            write_parts(body, boundary, &format!("{field}{index}"), item)?;
+            if body.len() == before {
+                return Err(pairs::EMPTY_ITEM);
+            }
+        }
     }
     Ok(())
 }
@@ -82,13 +94,17 @@ struct File<'a> {
 }
 
 impl<'a> File<'a> {
+    fn base64(value: &'a Json<'_>) -> Option<&'a str> {
+        value.get("base64")?.as_str()
+    }
+
     fn read(value: &'a Json<'_>) -> Result<Option<Self>, Unsendable> {
         const BASE64: GeneralPurpose = GeneralPurpose::new(
             &alphabet::STANDARD,
             GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
         );
         let text = |key| value.get(key).and_then(Json::as_str);
-        let Some(base64) = text("base64") else { return Ok(None) };
+        let Some(base64) = Self::base64(value) else { return Ok(None) };
         let unwrapped: String = base64.split_ascii_whitespace().collect();
         let media_type = text("mediaType").unwrap_or("application/octet-stream");
         let media_type = media_type.parse::<mime::Mime>().ok().and(media_type.parse().ok());

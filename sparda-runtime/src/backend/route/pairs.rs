@@ -10,6 +10,10 @@ use crate::json::Json;
 pub(super) const RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+pub(super) const EMPTY_ITEM: Unsendable =
+    "cannot hold an empty element in a list, as a query or form has no way to say it";
+const EMPTY_KEY: Unsendable = "has an empty key, which the app misreads";
+
 /// Appends the pairs for `value` under `key`.
 pub(super) fn write(
     out: &mut String,
@@ -27,7 +31,9 @@ pub(super) fn write_members(
     style: Pairs,
 ) -> Result<(), Unsendable> {
     match value {
-        Json::Object(members) => members.iter().try_for_each(|(k, v)| write(out, k, v, style)),
+        Json::Object(members) => members.iter().try_for_each(|(name, member)| {
+            write(out, if style == Pairs::Dotted { undotted(name)? } else { name }, member, style)
+        }),
         Json::Null => Ok(()),
         _ => Err("must be an object"),
     }
@@ -56,22 +62,21 @@ fn write_encoded(
             items.iter().try_for_each(|item| write_encoded(out, key, item, style))
         }
         (Json::Array(items), Pairs::Brackets | Pairs::Dotted) => {
-            let mut indexed = items.iter().enumerate();
-            indexed
-                .try_for_each(|(at, item)| write_encoded(out, &format!("{key}[{at}]"), item, style))
+            items.iter().enumerate().try_for_each(|(at, item)| {
+                let before = out.len();
+                write_encoded(out, &format!("{key}[{at}]"), item, style)?;
+                if out.len() == before { Err(EMPTY_ITEM) } else { Ok(()) }
+            })
         }
         (Json::Object(members), Pairs::Brackets | Pairs::Dotted) => {
             members.iter().try_for_each(|(name, member)| {
                 let key = match style {
-                    Pairs::Dotted if name.contains(['.', '[', ']', ':']) => {
-                        return Err("has a key with `.`, `:` or a bracket, which the app misreads");
-                    }
-                    _ if name.is_empty() => return Err("has an empty key, which the app misreads"),
+                    Pairs::Dotted => format!("{key}.{}", encode(undotted(name)?)),
+                    _ if name.is_empty() => return Err(EMPTY_KEY),
                     // Bare digits would be read as an index, and lose their leading zero.
                     Pairs::Brackets if name.starts_with('0') && name != "0" => {
                         format!("{key}[%30{}]", encode(&name[1..]))
                     }
-                    Pairs::Dotted => format!("{key}.{}", encode(name)),
                     _ => format!("{key}[{}]", encode(name)),
                 };
                 write_encoded(out, &key, member, style)
@@ -81,6 +86,17 @@ fn write_encoded(
             Err("cannot hold a list or an object: the route reads only plain values")
         }
         _ => Err("cannot be nested: the route reads only plain values and lists of them"),
+    }
+}
+
+/// `name`, if a decoder of dotted keys takes it for one key.
+pub(super) fn undotted(name: &str) -> Result<&str, Unsendable> {
+    match name {
+        "" => Err(EMPTY_KEY),
+        _ if name.contains(['.', '[', ']', ':']) => {
+            Err("has a key with `.`, `:` or a bracket, which the app misreads")
+        }
+        _ => Ok(name),
     }
 }
 
