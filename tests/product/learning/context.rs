@@ -4,8 +4,8 @@ use sparda::manifest::{self, Manifest, Method, Route};
 
 use super::*;
 
-/// The context's JSON has more than two and a half bytes to a token.
-const TWO_THOUSAND_TOKENS: usize = 5000;
+/// GPT-2's tokenizer, a wasteful one, takes over three bytes of a context to a token.
+const TWO_THOUSAND_TOKENS: usize = 6000;
 
 /// The scripted app, with `count` tools in namespaces of 20.
 fn large_app(live: &Live, count: usize) -> App {
@@ -59,7 +59,6 @@ async fn it_stays_within_budget_when_everything_fails_and_says_what_it_left_out(
         app.agent.call(&format!("get_department{}_records_by_kind{n}", n / 20), json!({})).await;
     }
     let seen = context(&app.agent).await;
-    println!("{seen}");
     assert!(seen.to_string().len() < TWO_THOUSAND_TOKENS);
     let shown = seen["runtime"]["quarantine"].as_object().unwrap().len() as u64;
     assert!(shown > 0 && shown + seen["omitted"]["quarantine"].as_u64().unwrap() == 80);

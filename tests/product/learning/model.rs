@@ -112,3 +112,21 @@ async fn a_failing_model_is_reported_and_not_hammered() {
     assert!(text(&context(&app.agent).await["warnings"][0]).contains("429"));
     assert_eq!(model.questions().len(), 1);
 }
+
+#[tokio::test]
+#[ignore = "needs a real model at SPARDA_LLM_URL"]
+async fn a_real_model_diagnoses_the_shops_outage() {
+    let shop = new_shop();
+    shop.carrier.simulate(shop::carrier::Conditions { down: true, latency_ms: 0 });
+    let app = App::shop(&shop);
+    let quote =
+        async || app.agent.call("get_orders_by_id_shipping_quote", json!({ "id": 30005 })).await;
+    quote().await;
+    quote().await;
+    while diagnosed(&app.agent).await == 0 {
+        wait(500).await;
+    }
+    let answer = quote().await;
+    println!("{answer}");
+    assert_eq!(answer["diagnosis"]["by"], "model", "{}", stats(&app.agent).await["warnings"]);
+}

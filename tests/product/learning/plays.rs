@@ -29,7 +29,6 @@ async fn resume_cold_from_the_context() {
     assert!(text(&hello["result"]["instructions"]).contains("sparda_get_context"));
 
     let seen = context(&app.agent.session().await).await;
-    println!("{seen}");
     assert!(seen["runtime"]["quarantine"][QUOTE]["retryInMs"].as_u64().unwrap() > 0);
     assert_eq!(seen["immuneMemory"][format!("invoke|{QUOTE}|502")]["by"], "rules");
     assert_eq!(seen["recentEvents"][0]["message"], "the carrier is not answering");
