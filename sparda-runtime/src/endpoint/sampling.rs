@@ -30,7 +30,7 @@ pub(super) fn lend(pipeline: &Pipeline, session: Arc<Session>) {
     let Some(peer) = session.peer.get().filter(offers) else { return };
     let (model, learning) = (Arc::new(Sampler(peer.clone())), pipeline.learning.clone());
     let lending = async move {
-        learning.antibodies.borrow(session.owner, model, session.closed.cancelled()).await
+        learning.antibodies.borrow(session.owner, model, session.closed.cancelled()).await;
     };
     tokio::spawn(pipeline.shutdown.clone().run_until_cancelled_owned(lending));
 }
