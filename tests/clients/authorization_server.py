@@ -33,6 +33,7 @@ class AuthorizationServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.issuer = f"http://127.0.0.1:{self.server_port}"
         self.authorizations: list[dict[str, str]] = []
+        self.headers_by_path: dict[str, str] = {}
         self.codes: dict[str, dict[str, str]] = {}
 
     def claims(self, audience: str, **changes: object) -> dict[str, object]:
@@ -59,6 +60,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         url, issuer = urlsplit(self.path), self.server.issuer
+        self.server.headers_by_path[url.path] = str(self.headers)
         match url.path:
             case "/.well-known/oauth-authorization-server":
                 metadata = {

@@ -1,6 +1,7 @@
 """The official Python client signs in to an app behind OAuth, and steps up in order to write."""
 
 import asyncio
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
 from authorization_server import KEYS, AuthorizationServer, running
-from conftest import BINARIES
+from conftest import BINARIES, WORKSPACE
 from test_shop import MODES, call
 
 
@@ -94,6 +95,35 @@ def test_refuses_a_second_token_that_the_app_might_believe(
     server: AuthorizationServer, url: str
 ) -> None:
     assert initialize(url, server.token(url), "unchecked").status_code == 400
+
+
+@pytest.mark.anyio
+async def test_the_proxy_checks_the_token_and_does_not_send_it_on(
+    server: AuthorizationServer, tmp_path: Path
+) -> None:
+    # The authorization server stands in for the app too, as it notes what it is sent.
+    command = [str(BINARIES / "cargo-sparda"), "proxy", server.issuer, "--listen", "0"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("SPARDA_")}
+    env |= {"SPARDA_OAUTH_ISSUER": server.issuer, "SPARDA_STATE_DIR": str(tmp_path)}
+    proxy = await asyncio.create_subprocess_exec(
+        *command, cwd=WORKSPACE / "tests/fixtures/oauth", env=env, stderr=subprocess.PIPE
+    )
+    try:
+        assert proxy.stderr is not None
+        await proxy.stderr.readuntil(b"Listening ")
+        url = (await proxy.stderr.readline()).decode().strip()
+        token = server.token("https://counter.example/mcp")
+        async with direct_client() as http:
+            assert (await http.post(url)).status_code == 401
+            http.headers.update({"authorization": f"Bearer {token}", "cookie": "theme=dark"})
+            async with Client(streamable_http_client(url, http_client=http)) as client:
+                await call(client, "get_count")
+    finally:
+        proxy.kill()
+        await proxy.wait()
+
+    assert "theme=dark" in server.headers_by_path["/count"]
+    assert token not in server.headers_by_path["/count"]
 
 
 def direct_client(auth: BrowserAuth | None = None) -> httpx2.AsyncClient:

@@ -67,7 +67,8 @@ impl ResourceServer {
         let mut metadata_paths = vec![metadata_url.path().to_owned(), WELL_KNOWN.to_owned()];
         metadata_paths.dedup();
         // The app may be a protected resource in its own right.
-        let app_routes = tools.manifest.other_routes.iter();
+        let exposed = tools.manifest.tools.iter().map(|tool| &tool.route);
+        let app_routes = exposed.chain(tools.manifest.other_routes);
         metadata_paths.retain(|path| app_routes.clone().all(|route| route.path != path));
         // It lists no scopes: a client asks for those listed at once, and reads need none.
         let metadata = json!({

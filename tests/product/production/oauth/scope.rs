@@ -79,3 +79,36 @@ async fn the_scope_can_have_another_name() {
         assert_eq!(client.start_call("purge", "{}").await.status(), status);
     }
 }
+
+#[cfg(feature = "upstreams")]
+#[tokio::test]
+async fn an_external_servers_tool_needs_the_scope_too() {
+    use sparda_core::config::{ToolConfig, Upstream};
+
+    let external = crate::harness::App::with(under(Policy::Allow));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let upstream = Upstream {
+        url: Some(format!("http://{}/mcp", listener.local_addr().unwrap())),
+        headers: [("x-sparda-key".into(), sparda_support::AGENT_KEY.into())].into(),
+        ..Upstream::default()
+    };
+    tokio::spawn(axum::serve(listener, external.mounted.clone()).into_future());
+    let (app, issuer) = start_with(|tools| {
+        under(Policy::Allow)(tools.__configure(|config| {
+            config.upstreams.insert("far".into(), upstream);
+            config.tools.insert("far_purge".into(), ToolConfig::default());
+        }))
+    })
+    .await;
+    let reader = bearing(&app.client, &issuer.token(json!({})));
+    let is_listed = async || reader.tools().await.iter().any(|tool| tool["name"] == "far_purge");
+    sparda_support::eventually("the tool is listed", is_listed).await;
+
+    assert_challenged(&reader, "far_purge", &json!({})).await;
+    assert_challenged(&reader, "sparda", &json!({ "action": "run", "command": "far.purge" })).await;
+    assert_eq!(external.lab.count("POST /purge"), 0);
+
+    let writer = bearing(&app.client, &issuer.token(json!({ "scope": "sparda:write" })));
+    writer.call("far_purge", json!({})).await;
+    assert_eq!(external.lab.count("POST /purge"), 1);
+}
