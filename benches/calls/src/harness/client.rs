@@ -1,0 +1,164 @@
+//! A client that costs little enough to keep a server busy, and still checks every reply.
+
+use std::net::Ipv4Addr;
+
+use anyhow::{Context, Result, ensure};
+use http_body_util::{BodyExt, Full};
+use hyper::{
+    HeaderMap, Request,
+    body::Bytes,
+    client::conn::http1::{self, SendRequest},
+    header::HeaderValue,
+};
+use hyper_util::rt::TokioIo;
+use serde_json::Value;
+
+pub(super) const KEY: &str = "key-for-the-benchmark";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Era {
+    /// Revision 2026-07-28.
+    Current,
+    /// Revision 2025-11-25, in a session if the server opens one.
+    Session,
+}
+
+pub(crate) struct Client {
+    sender: SendRequest<Full<Bytes>>,
+    headers: HeaderMap,
+    era: Era,
+    next_id: u64,
+    /// Whether a reply on this connection has been parsed and compared whole.
+    has_compared: bool,
+}
+
+impl Client {
+    pub(super) async fn connect(port: u16, era: Era) -> Result<Self> {
+        let socket = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+        socket.set_nodelay(true)?;
+        let (sender, connection) = http1::handshake(TokioIo::new(socket)).await?;
+        tokio::spawn(connection);
+        let headers = [
+            ("host", "localhost"),
+            ("accept", "application/json, text/event-stream"),
+            ("content-type", "application/json"),
+            ("x-sparda-key", KEY),
+            ("authorization", "Bearer 0123456789abcdef0123456789abcdef"),
+            ("mcp-protocol-version", if era == Era::Current { "2026-07-28" } else { "2025-11-25" }),
+        ];
+        let headers = headers
+            .map(|(name, value)| (name.parse().expect("a name"), HeaderValue::from_static(value)));
+        let mut client = Self {
+            sender,
+            headers: headers.into_iter().collect(),
+            era,
+            next_id: 0,
+            has_compared: false,
+        };
+        if era == Era::Session {
+            let hello = r#""protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}"#;
+            client.request("initialize", None, hello).await?;
+            client
+                .send(
+                    "POST",
+                    "/mcp",
+                    r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#.into(),
+                )
+                .await?;
+        }
+        Ok(client)
+    }
+
+    pub(super) async fn close(mut self) -> Result<()> {
+        if self.headers.contains_key("mcp-session-id") {
+            self.send("DELETE", "/mcp", String::new()).await?;
+        }
+        Ok(())
+    }
+
+    /// Calls a tool, and fails unless the reply has each of `marks` in it.
+    pub(crate) async fn call(
+        &mut self,
+        tool: &str,
+        arguments: &str,
+        marks: &[&str],
+    ) -> Result<Bytes> {
+        let params = format!(r#""name":"{tool}","arguments":{arguments}"#);
+        let reply = self.request("tools/call", Some(tool), &params).await?;
+        has_marks(&reply, marks).map(|()| reply)
+    }
+
+    /// Calls a tool, and returns its structured content, having checked that the text says the same.
+    pub(crate) async fn parsed(&mut self, tool: &str, arguments: &str) -> Result<Value> {
+        let reply = self.call(tool, arguments, &[]).await?;
+        let reply = std::str::from_utf8(&reply)?;
+        let message =
+            reply.lines().rev().find_map(|line| line.strip_prefix("data: ")).unwrap_or(reply);
+        let mut result = serde_json::from_str::<Value>(message)?["result"].take();
+        let text = result["content"][0]["text"]
+            .as_str()
+            .with_context(|| format!("no text in {reply:.300}"))?;
+        let text: Value = serde_json::from_str(text)?;
+        let structured = result["structuredContent"].take();
+        // FastMCP wraps a list to make it an object.
+        ensure!(text == structured || text == structured["result"], "the two contents differ");
+        Ok(text)
+    }
+
+    /// Whether this is the connection's first reply, which is the one to compare in full.
+    pub(crate) fn is_first(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_compared, true)
+    }
+
+    pub(crate) async fn get(&mut self, path: &str, marks: &[&str]) -> Result<()> {
+        has_marks(&self.send("GET", path, String::new()).await?, marks)
+    }
+
+    pub(crate) async fn request(
+        &mut self,
+        method: &'static str,
+        name: Option<&str>,
+        params: &str,
+    ) -> Result<Bytes> {
+        self.next_id += 1;
+        let mut meta = "";
+        if self.era == Era::Current {
+            self.headers.insert("mcp-method", HeaderValue::from_static(method));
+            self.headers.remove("mcp-name");
+            if let Some(name) = name {
+                self.headers.insert("mcp-name", name.parse()?);
+            }
+            meta = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+        }
+        let (id, comma) =
+            (self.next_id, if meta.is_empty() || params.is_empty() { "" } else { "," });
+        let body = format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{{{params}{comma}{meta}}}}}"#
+        );
+        self.send("POST", "/mcp", body).await
+    }
+
+    async fn send(&mut self, method: &str, path: &str, body: String) -> Result<Bytes> {
+        let mut request = Request::builder().method(method).uri(path).body(Full::from(body))?;
+        *request.headers_mut() = self.headers.clone();
+        self.sender.ready().await?;
+        let (head, body) = self.sender.send_request(request).await?.into_parts();
+        if let Some(session) = head.headers.get("mcp-session-id") {
+            self.headers.insert("mcp-session-id", session.clone());
+        }
+        let body = body.collect().await?.to_bytes();
+        ensure!(
+            head.status.is_success(),
+            "{}: {:.300}",
+            head.status,
+            String::from_utf8_lossy(&body)
+        );
+        Ok(body)
+    }
+}
+
+fn has_marks(reply: &[u8], marks: &[&str]) -> Result<()> {
+    let missing = marks.iter().find(|mark| memchr::memmem::rfind(reply, mark.as_bytes()).is_none());
+    ensure!(missing.is_none(), "no {missing:?} in {:.300}", String::from_utf8_lossy(reply));
+    Ok(())
+}

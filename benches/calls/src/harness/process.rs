@@ -1,0 +1,88 @@
+//! A server's process, and what the kernel has counted of it.
+
+use std::{
+    fs,
+    net::{Ipv4Addr, TcpListener},
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+
+use super::{Client, Era, client::KEY};
+
+pub(crate) struct Process {
+    child: Child,
+    pub(crate) port: u16,
+    /// Its state folder.
+    pub(crate) folder: TempDir,
+}
+
+impl Process {
+    /// Starts one of this program's own servers.
+    pub(crate) async fn own(name: &str, variables: &[(&str, &str)]) -> Result<Self> {
+        let port = free_port()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        Self::start(
+            command.args(["serve", name, &port.to_string()]).envs(variables.iter().copied()),
+            port,
+        )
+        .await
+    }
+
+    /// Starts a program, and waits until it listens on `port`.
+    pub(crate) async fn start(command: &mut Command, port: u16) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        command.env("SPARDA_KEY", KEY).env("SPARDA_STATE_DIR", folder.path());
+        let child =
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let mut process =
+            Self { child: child.with_context(|| format!("{command:?}"))?, port, folder };
+        for _ in 0..1200 {
+            if tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok() {
+                return Ok(process);
+            }
+            if process.child.try_wait()?.is_some() {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        bail!("{command:?} did not start listening")
+    }
+
+    pub(crate) async fn connect(&self, era: Era) -> Result<Client> {
+        Client::connect(self.port, era).await
+    }
+
+    /// The time that its threads have spent running, in the kernel too.
+    pub(crate) fn cpu(&self) -> Result<Duration> {
+        let clock = nix::time::ClockId::pid_cpu_clock_id(nix::unistd::Pid::from_raw(
+            self.child.id().try_into()?,
+        ))?;
+        Ok(clock.now()?.into())
+    }
+
+    pub(crate) fn peak_megabytes(&self) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(peak.context("no peak memory")?.trim().parse::<u64>()? / 1024)
+    }
+
+    /// Lets one of this program's own servers exit by itself.
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        drop(self.child.stdin.take());
+        Ok(self.child.wait().map(drop)?)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub(crate) fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}

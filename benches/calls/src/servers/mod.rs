@@ -1,0 +1,71 @@
+//! The servers that are measured. Each runs on one thread, in a process of its own.
+
+pub(crate) mod app;
+mod frameworks;
+mod handwritten;
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::{Result, bail};
+use axum::{Router, routing::get, serve::ListenerExt};
+use sparda::{
+    Tools,
+    manifest::{Manifest, Route, Tool},
+};
+use tokio::{net::TcpListener, runtime::Runtime};
+
+#[path = "../sparda_tools.rs"]
+mod generated;
+
+pub(crate) fn serve(runtime: &Runtime, name: &str, port: u16) -> Result<()> {
+    std::thread::spawn(|| {
+        // The benchmark holds the other end, so no server outlives it.
+        let _ = std::io::stdin().read_line(&mut String::new());
+        std::process::exit(0)
+    });
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    match name {
+        "actix" => return frameworks::actix(address, tools()),
+        "rocket" => return runtime.block_on(frameworks::rocket(address, tools())),
+        _ => {}
+    }
+    runtime.block_on(async {
+        let listener = TcpListener::bind(address).await?;
+        // Only the peer gets this: SPARDA cannot count on it, since the listener is the app's.
+        let no_delay = |socket: &mut tokio::net::TcpStream| drop(socket.set_nodelay(true));
+        match name {
+            "plain" => axum::serve(listener, app::router()).await?,
+            "sparda" => axum::serve(listener, sparda::axum::mount(app::router(), tools())).await?,
+            "sparda-5000" => axum::serve(listener, with_many_tools(5000)).await?,
+            "rmcp" => axum::serve(listener.tap_io(no_delay), handwritten::router(false)).await?,
+            "rmcp-sessions" => {
+                axum::serve(listener.tap_io(no_delay), handwritten::router(true)).await?
+            }
+            _ => bail!("no server is called {name}"),
+        }
+        Ok(())
+    })
+}
+
+fn tools() -> Tools {
+    sparda::tools!()
+}
+
+/// The app, with copies of one of its routes until it has `count` tools.
+fn with_many_tools(count: usize) -> sparda::axum::Mounted {
+    let real = generated::MANIFEST.tools;
+    let model = real.iter().find(|tool| tool.name == "get_order").expect("the app's main tool");
+    let copies: Vec<_> = (real.len()..count)
+        .map(|n| Tool {
+            name: format!("get_thing{n}").leak(),
+            namespace: format!("group{}", n / 20).leak(),
+            description: format!("Fetch one thing of kind {n}.").leak(),
+            route: Route::new(model.route.method, format!("/things{n}/{{id}}").leak()),
+            ..*model
+        })
+        .collect();
+    let add = |router: Router, tool: &Tool| router.route(tool.route.path, get(app::get_order));
+    let router = copies.iter().fold(app::router(), add);
+    let manifest = Manifest { tools: [real, &copies].concat().leak(), ..generated::MANIFEST };
+    sparda::axum::mount(router, Tools::__new(manifest, include_str!("../../sparda.json"), &[]))
+}
