@@ -73,6 +73,29 @@ impl<'s> Walk<'s> {
         !self.report(schema, value, &Path::Root, 0).failed
     }
 
+    pub(super) fn any_accepts(&self, branches: &'s [Value], value: &Json<'_>) -> bool {
+        self.candidates(branches, value).any(|branch| self.accepts(branch, value))
+    }
+
+    /// The branches of a union that `value` does not rule out by its tag. Trying the others on a
+    /// recursive enum would double the work at each level.
+    pub(super) fn candidates(
+        &self,
+        branches: &'s [Value],
+        value: &Json<'_>,
+    ) -> impl Iterator<Item = &'s Value> {
+        branches.iter().filter(move |branch| {
+            let branch = branch.get("$ref").map_or(*branch, |reference| self.target(reference));
+            let mut properties = branch["properties"].as_object().into_iter().flatten();
+            !properties.any(|(name, tag)| {
+                let is_word = tag["const"].is_string() || tag["enum"][0].is_string();
+                is_word
+                    && is_tag(tag)
+                    && value.get(name).is_some_and(|it| !is_the_right_sort(tag, it))
+            })
+        })
+    }
+
     pub(super) fn problems(&self, schema: &'s Value, value: &Json<'_>) -> Vec<Problem<'s>> {
         self.report(schema, value, &Path::Root, MOST_PROBLEMS).problems
     }
@@ -95,9 +118,10 @@ impl<'s> Walk<'s> {
         }
         for (keyword, rule) in schema.as_object().into_iter().flatten() {
             match keyword.as_str() {
+                _ if report.is_full() => return,
                 "$ref" => self.check(self.target(rule), value, at, report),
                 "allOf" => list(rule).iter().for_each(|part| self.check(part, value, at, report)),
-                "anyOf" | "oneOf" if !list(rule).iter().any(|one| self.accepts(one, value)) => {
+                "anyOf" | "oneOf" if !self.any_accepts(list(rule), value) => {
                     self.report_nearest_branch(schema, list(rule), value, at, report);
                 }
                 "if" => {
@@ -172,7 +196,10 @@ impl<'s> Walk<'s> {
             }
             ("minProperties" | "maxProperties", Json::Object(members)) => bounds(members.len()),
             ("not", _) => !self.accepts(rule, value),
-            ("oneOf", _) => list(rule).iter().filter(|one| self.accepts(one, value)).count() == 1,
+            ("oneOf", _) => {
+                self.candidates(list(rule), value).filter(|one| self.accepts(one, value)).count()
+                    == 1
+            }
             _ => true,
         }
     }
@@ -195,14 +222,12 @@ impl<'s> Walk<'s> {
         let distance = |problems: &[Problem]| -> Option<usize> {
             let weights = problems.iter().map(|problem| match problem.fault {
                 Fault::Unexpected { .. } if problem.path == here => None,
-                // A wrong tag outweighs any number of slips in the other fields.
-                Fault::Unexpected { schema, .. } if is_tag(schema) => Some(MOST_PROBLEMS + 1),
                 _ => Some(1),
             });
             weights.sum()
         };
-        let mut near: Vec<_> = branches
-            .iter()
+        let mut near: Vec<_> = self
+            .candidates(branches, value)
             .map(|branch| self.report(branch, value, at, MOST_PROBLEMS).problems)
             .filter_map(|problems| Some((distance(&problems)?, problems)))
             .collect();

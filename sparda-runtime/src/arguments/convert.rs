@@ -64,22 +64,40 @@ impl<'s> Walk<'s> {
     /// Takes the first branch that the value can be made to fit. Failing that, it keeps an attempt
     /// that at least unpacked a string, so that the error is about what is wrong inside.
     fn convert_union(&self, branches: &'s [Value], value: &mut Json<'_>) {
-        if branches.iter().any(|branch| self.accepts(branch, value)) {
+        if self.any_accepts(branches, value) {
             return;
         }
+        let typed = self.candidates(branches, value).filter(|branch| branch["type"] != "null");
+        let typed: Vec<_> = typed.collect();
+        if let [only] = typed[..] {
+            return self.convert(only, value);
+        }
         let mut unpacked = None;
-        let typed: Vec<_> = branches.iter().filter(|branch| branch["type"] != "null").collect();
-        for branch in &typed {
+        for branch in typed {
+            self.steps.set(self.steps.get().saturating_sub(cost_of_copying(value)));
+            if self.steps.get() == 0 {
+                return;
+            }
             let mut attempt = value.clone();
             self.convert(branch, &mut attempt);
             if self.accepts(branch, &attempt) {
                 return *value = attempt;
             }
             let opened = matches!((&*value, &attempt), (Json::String(_), Json::Object(_)));
-            unpacked = unpacked.or((opened || typed.len() == 1).then_some(attempt));
+            unpacked = unpacked.or(opened.then_some(attempt));
         }
         if let Some(attempt) = unpacked {
             *value = attempt;
         }
+    }
+}
+
+/// In steps, at about one for each four bytes, so that the budget bounds memory as well as time.
+fn cost_of_copying(value: &Json<'_>) -> usize {
+    8 + match value {
+        Json::String(text) => text.len() / 4,
+        Json::Array(items) => items.iter().map(cost_of_copying).sum(),
+        Json::Object(members) => members.iter().map(|(_, it)| 8 + cost_of_copying(it)).sum(),
+        _ => 0,
     }
 }

@@ -90,3 +90,20 @@ fn schemas_that_loop_or_explode_end_in_a_refusal() {
     }
     assert!(validate(&list, "1").is_err());
 }
+
+#[test]
+fn a_deep_recursive_enum_is_checked_mended_and_explained_within_the_budget() {
+    let variant = |tag: &str, field: &str, value: Value| {
+        let properties = json!({ "op": { "const": tag }, field: value });
+        json!({ "type": "object", "properties": properties, "additionalProperties": false })
+    };
+    let [and, or] = ["and", "or"].map(|tag| variant(tag, "of", json!({ "$ref": "#" })));
+    let schema = json!({ "anyOf": [and, or, variant("is", "n", json!({ "type": "integer" }))] });
+    let nest =
+        |leaf: &str| format!("{}{leaf}{}", r#"{"of":"#.repeat(50), r#","op":"or"}"#.repeat(50));
+    let valid = nest(r#"{"op":"is","n":1}"#);
+    assert_eq!(validate(&schema, &nest(r#"{"op":"is","n":"1"}"#)), Ok(valid));
+    assert!(
+        validate(&schema, &nest(r#"{"op":"is","m":1}"#)).unwrap_err().contains(".m` is unknown")
+    );
+}

@@ -49,10 +49,13 @@ where
     tokio::time::timeout(pipeline.settings.timeout(), collecting).await.map_err(late)??;
 
     let text = String::from_utf8(bytes).map_err(|error| refuse(400, error))?;
-    if raw::nests_deeper_than(&text, limits.nesting) {
+    let outline = raw::outline(&text);
+    if outline.depth > limits.nesting {
         let message = format!("The request nests deeper than {} (limits.nesting).", limits.nesting);
         return Err(Box::new(refuse(400, message)));
     }
+    // Parsed, a list of small numbers takes twenty times the room of its text.
+    lease.grow(outline.tokens * 40).map_err(|full| refuse(503, full))?;
     Ok((text, lease))
 }
 

@@ -74,16 +74,50 @@ pub(crate) fn separate(out: &mut String) {
     }
 }
 
-/// Whether any text, valid or not, opens more than `limit` arrays and objects at once.
-pub(crate) fn nests_deeper_than(text: &str, limit: usize) -> bool {
-    let mut depth = 0_usize;
-    with_strings_marked(text).any(|(c, in_string)| {
-        match c {
-            '[' | '{' if !in_string => depth += 1,
-            ']' | '}' if !in_string => depth = depth.saturating_sub(1),
+/// The size of a text's structure.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Outline {
+    /// The most arrays and objects that are open at once.
+    pub(crate) depth: usize,
+    /// How many keys and values there are, or a few more.
+    pub(crate) tokens: usize,
+}
+
+/// Measures any text, valid or not.
+pub(crate) fn outline(text: &str) -> Outline {
+    let (mut outline, mut depth) = (Outline::default(), 0_usize);
+    let mut bytes = text.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => {
+                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
+                    bytes.next();
+                }
+            }
+            b'[' | b'{' => {
+                depth += 1;
+                outline.depth = outline.depth.max(depth);
+                outline.tokens += 1;
+            }
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' | b':' => outline.tokens += 1,
             _ => {}
         }
-        depth > limit
+    }
+    outline
+}
+
+/// Whether `serde_json::Value` would change one of the numbers in `value`.
+pub(crate) fn has_long_number(value: &str) -> bool {
+    let outside: String =
+        with_strings_marked(value).filter(|(_, text)| !text).map(|(c, _)| c).collect();
+    let mut scalars = outside.split(['[', ']', '{', '}', ',', ':', '"']);
+    // Fifteen digits always survive a trip through `f64`.
+    scalars.any(|scalar| {
+        scalar.bytes().filter(u8::is_ascii_digit).count() > 15
+            && !scalar
+                .parse::<serde_json::Number>()
+                .is_ok_and(|number| number.to_string() == scalar)
     })
 }
 
@@ -118,7 +152,7 @@ mod tests {
     #[test]
     fn brackets_and_spaces_in_strings_are_text() {
         let text = r#"[ "[[[ \" \\", [ ] ]"#;
-        assert!(nests_deeper_than(text, 1) && !nests_deeper_than(text, 2));
+        assert_eq!(outline(text), Outline { depth: 2, tokens: 3 });
         assert_eq!(minify(text), r#"["[[[ \" \\",[]]"#);
     }
 }

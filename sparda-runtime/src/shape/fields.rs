@@ -25,7 +25,7 @@ pub(crate) fn redact(mut reply: Reply, paths: &[Cow<'_, str>]) -> Result<Reply, 
         Content::Empty => true,
         Content::Binary { bytes, .. } => !mentioned(bytes),
         Content::Json(text) if raw::kind(text) == Kind::String => !mentioned(text.as_bytes()),
-        Content::Json(json) if raw::nests_deeper_than(json, MAX_DEPTH) => false,
+        Content::Json(json) if raw::outline(json).depth > MAX_DEPTH => false,
         Content::Json(json) => {
             let mut kept = String::with_capacity(json.len());
             write_without(json, &paths, &[], &mut kept);
@@ -75,7 +75,8 @@ fn write_without(value: &str, paths: &[String], begun: &[&str], out: &mut String
 }
 
 /// Only the fields at `paths`, in the shape that they had, and the paths that led nowhere. A number
-/// in a path picks one element of a list.
+/// in a path picks one element of a list. Picked elements are keyed by their index, so that a path
+/// into the result is still a path into the data.
 pub(super) fn select<'p>(data: &str, paths: &'p [String]) -> (String, Vec<&'p str>) {
     let mut selection = Selection { out: String::new(), matched: vec![false; paths.len()] };
     let numbered: Vec<_> = paths.iter().map(String::as_str).enumerate().collect();
@@ -100,22 +101,21 @@ impl Selection {
                 self.out.push_str(value);
             }
             Kind::Array if depth < MAX_DEPTH => {
-                self.out.push('[');
+                let picks = paths.iter().all(|(_, path)| index_in(path).is_some());
+                self.out.push(if picks { '{' } else { '[' });
                 for (index, item) in raw::items(value).enumerate() {
                     rests.clear();
-                    rests.extend(paths.iter().filter_map(|&(id, path)| {
-                        let (first, rest) = path.split_once('.').unwrap_or((path, ""));
-                        match first.parse::<usize>() {
-                            Ok(wanted) => (wanted == index).then_some((id, rest)),
-                            Err(_) => Some((id, path)),
-                        }
+                    rests.extend(paths.iter().filter_map(|&(id, path)| match index_in(path) {
+                        Some((wanted, rest)) => (wanted == index).then_some((id, rest)),
+                        None => Some((id, path)),
                     }));
                     if !rests.is_empty() {
                         raw::separate(&mut self.out);
+                        self.out.extend(picks.then(|| format!(r#""{index}":"#)));
                         self.write(item, &rests, depth + 1);
                     }
                 }
-                self.out.push(']');
+                self.out.push(if picks { '}' } else { ']' });
             }
             Kind::Object if depth < MAX_DEPTH => {
                 self.out.push('{');
@@ -140,4 +140,10 @@ impl Selection {
 fn after<'p>(path: &'p str, name: &str) -> Option<&'p str> {
     let rest = path.strip_prefix(name)?;
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
+}
+
+/// The index that `path` begins with, and the rest of it.
+fn index_in(path: &str) -> Option<(usize, &str)> {
+    let (first, rest) = path.split_once('.').unwrap_or((path, ""));
+    Some((first.parse().ok()?, rest))
 }

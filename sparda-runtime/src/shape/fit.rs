@@ -69,6 +69,8 @@ impl Fitter {
         if let Some(fields) = self.fields(value, budget / 2)
             && let Some(main) = (0..fields.len()).max_by_key(|index| fields[*index].value.len())
             && raw::kind(fields[main].value) != Kind::Scalar
+            // Where no field stands out, paging through whole fields loses less than cutting each.
+            && (fields[main].value.len() > budget || value.len() - fields[main].value.len() <= budget / 2)
         {
             let mut shares = shares(&fields, Some(main), budget / 2);
             shares[main] = budget - overhead(&fields) - shares.iter().sum::<usize>();
@@ -100,8 +102,10 @@ impl Fitter {
             let shares = shares(&fields, None, budget);
             self.write_fields(&fields, |it, index| it.abridge(fields[index].value, shares[index]));
         } else {
-            if self.abridged.len() < 8 {
-                self.abridged.push(self.path.join("."));
+            match self.abridged.len() {
+                ..MOST_FIELDS => self.abridged.push(self.path.join(".")),
+                MOST_FIELDS => self.abridged.push("…".to_owned()),
+                _ => {}
             }
             self.write_run(value, 0, budget);
         }

@@ -96,7 +96,7 @@ pub(crate) fn answer(tool: &Tool, reply: &Reply, view: Option<&View>, budget: us
         Content::Empty => answer,
         Content::Json(data) => with_data(answer, data, shown, view.is_some(), budget),
         Content::Binary { media_type, bytes } => {
-            with_bytes(answer, &tool.name, media_type, bytes, shown.offset, budget)
+            with_bytes(answer, &tool.name, media_type, bytes, view.map(|_| shown.offset), budget)
         }
     }
 }
@@ -159,9 +159,10 @@ fn with_bytes(
     tool: &str,
     media_type: &str,
     bytes: &[u8],
-    offset: usize,
+    offset: Option<usize>,
     budget: usize,
 ) -> Answer {
+    let (pages, offset) = (offset.is_some(), offset.unwrap_or(0));
     let whole = offset == 0 && bytes.len() <= LARGEST_MEDIA;
     let block = match media_type.split_once('/') {
         Some(("image", _)) if whole => {
@@ -175,7 +176,7 @@ fn with_bytes(
             let end = bytes.len().min(start + (budget / 4).max(1) * 3);
             if end - start < bytes.len() {
                 let cut = fit::Cut::new(String::new(), "bytes", start, end - start, bytes.len());
-                answer = answer.with("truncated", Truncated { hint: hint(&cut, true), cut });
+                answer = answer.with("truncated", Truncated { hint: hint(&cut, pages), cut });
             }
             let blob = BASE64_STANDARD.encode(&bytes[start..end]);
             let resource = ResourceContents::blob(blob, format!("sparda://{tool}/reply"));

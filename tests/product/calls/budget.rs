@@ -41,7 +41,7 @@ async fn select_keeps_the_shape_and_names_what_it_did_not_find() {
     assert_eq!(names["notInData"], json!(["totl"]));
     assert_eq!(
         select(json!("total, items[1].id")).await["data"],
-        json!({ "total": 2, "items": [{ "id": 1 }] })
+        json!({ "total": 2, "items": { "1": { "id": 1 } } })
     );
     assert_refused(&select(json!(7)).await, 400, "_select");
 }
@@ -58,10 +58,20 @@ async fn an_element_too_large_for_a_page_is_reached_by_select() {
     while !offset.is_null() {
         let arguments = json!({ "body": body, "_select": ["0.text"], "_offset": offset });
         let page = client.call("mirror", arguments).await;
-        whole += page["data"][0]["text"].as_str().unwrap();
+        whole += page["data"]["0"]["text"].as_str().unwrap();
         offset = page["truncated"]["nextOffset"].clone();
     }
     assert_eq!(whole, text);
+}
+
+#[tokio::test]
+async fn many_equal_fields_are_paged_whole() {
+    let body: Value = (0..30).map(|at| (format!("f{at:02}"), json!("x".repeat(2000)))).collect();
+    let first = App::new().client.call("mirror", json!({ "body": body })).await;
+    assert_eq!(
+        (&first["truncated"]["nextOffset"], &first["data"]["f23"]),
+        (&json!(24), &body["f23"])
+    );
 }
 
 #[tokio::test]
