@@ -5,6 +5,7 @@ pub mod manifest;
 pub mod options;
 pub mod path;
 pub mod schema;
+pub mod secret;
 pub mod suggest;
 #[cfg(feature = "syntax")]
 pub mod syntax;

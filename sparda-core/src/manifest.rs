@@ -64,17 +64,26 @@ pub struct Route {
     pub path: &'static str,
     /// The byte offset in `path` of a prefix that is known only at run time.
     pub base_at: Option<usize>,
+    /// The functions that may answer a tool's call, where others share the method and path.
+    /// Empty for any.
+    #[serde(skip)]
+    pub handlers: &'static [&'static str],
 }
 
 impl Route {
     /// A route whose whole path is known.
     pub const fn new(method: Method, path: &'static str) -> Self {
-        Self { method, path, base_at: None }
+        Self { method, path, base_at: None, handlers: &[] }
     }
 
     /// Marks where the run-time prefix goes.
     pub const fn base_at(self, offset: usize) -> Self {
         Self { base_at: Some(offset), ..self }
+    }
+
+    /// Names the functions that may answer.
+    pub const fn handlers(self, handlers: &'static [&'static str]) -> Self {
+        Self { handlers, ..self }
     }
 }
 

@@ -403,7 +403,7 @@ pub(super) const MANIFEST: Manifest = Manifest {
 
 // Fingerprints of what the tools were derived from. The build fails when one no longer matches.
 //= format 1
-//= config 42109194
+//= config 438ad084
 //
 //= file src/main.rs
 //= 8df5d66e imports

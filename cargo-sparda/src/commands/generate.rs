@@ -32,9 +32,14 @@ impl Generate {
             return watch(selection);
         }
         let generations = project::generate(selection)?;
-        terminal::report(generations.iter().flat_map(|generation| &generation.warnings));
+        terminal::report(generations.iter().flat_map(pressing));
         if self.check { check(&generations) } else { generations.iter().try_for_each(write) }
     }
+}
+
+/// The warnings that the user can put an end to. `init` and `routes` print the others too.
+fn pressing(generation: &Generation) -> impl Iterator<Item = &Diagnostic> {
+    generation.warnings.iter().filter(|warning| !generation.plan.remarks.contains(warning))
 }
 
 pub(super) fn write(generation: &Generation) -> Result<(), Failure> {
@@ -71,7 +76,7 @@ fn watch(selection: &Selection) -> Result<(), Failure> {
         let stamp = Stamp::of(&root);
         let (generations, diagnostics) = match project::generate(selection) {
             Ok(all) => {
-                let warnings = all.iter().flat_map(|it| it.warnings.clone()).collect();
+                let warnings = all.iter().flat_map(pressing).cloned().collect();
                 (all, warnings)
             }
             Err(Failure(diagnostics)) => (Vec::new(), diagnostics),
@@ -122,7 +127,12 @@ fn summarize(generation: &Generation) {
     let verb = if generation.files.is_empty() { "Fresh" } else { "Generated" };
     let (name, total) = (&generation.project.name, tools.len());
     let noun = if total == 1 { "tool" } else { "tools" };
-    let hint = if total == 0 { "; add `#[sparda::tool]` to a handler" } else { "" };
+    let hint = match generation.plan.remarks.len() {
+        _ if total == 0 => "; add `#[sparda::tool]` to a handler".to_owned(),
+        0 => String::new(),
+        1 => "; `cargo sparda routes` has 1 warning about its routing".to_owned(),
+        count => format!("; `cargo sparda routes` has {count} warnings about its routing"),
+    };
     terminal::status(verb, &format!("{name}: {total} {noun}, {enabled} enabled{hint}"));
 }
 

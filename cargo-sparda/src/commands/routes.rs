@@ -39,8 +39,9 @@ impl Routes {
 
 fn as_text(routes: &[Listed]) -> String {
     let rows = routes.iter().map(|route| {
+        let unread: Vec<_> = route.unread.iter().map(String::as_str).collect();
         let notes = [
-            route.partial.then(|| "partial schema".to_owned()),
+            route.partial.then(|| format!("partial schema: {}", unread.join(", "))),
             route.unexposable.map(|reason| format!("cannot be a tool: {reason}")),
             route.condition.as_ref().map(|condition| format!("if {condition}")),
         ];

@@ -152,3 +152,14 @@ fn another_crates_feature_becomes_the_features_that_turn_it_on() {
         assert_eq!(cfg, expected);
     }
 }
+
+#[test]
+fn a_warning_that_nothing_can_end_is_counted_and_not_repeated() {
+    let project = Project::store();
+    project.edit("store/src/lib.rs", ".with_state", ".merge(plugins()).with_state");
+    for (command, is_printed) in [("init", true), ("routes", true), ("gen", false)] {
+        let stderr = project.sparda(command).stderr;
+        assert_eq!(stderr.contains("cannot follow `plugins()`"), is_printed, "{stderr}");
+    }
+    assert!(project.sparda("gen").stderr.contains("`cargo sparda routes` has 1 warning"));
+}

@@ -89,3 +89,27 @@ fn a_client_config_that_cannot_be_read_is_left_alone() {
         assert_eq!(project.files(), before);
     }
 }
+
+#[test]
+fn the_url_has_the_port_that_the_source_binds() {
+    let addresses = [
+        (r#""0.0.0.0:4100""#, 4100),
+        (r#"("localhost", 4200)"#, 4200),
+        ("SocketAddr::from(([127, 0, 0, 1], PORT))", 4300),
+        (r#"if tls { "[::]:443" } else { "[::]:80" }"#, 3000),
+    ];
+    for (address, port) in addresses {
+        let project = Project::store();
+        project.edit("store/src/main.rs", r#""127.0.0.1:3000""#, address);
+        project.edit(
+            "store/src/main.rs",
+            "#[tokio::main]",
+            "const PORT: u16 = 4300; #[tokio::main]",
+        );
+        project.sparda("init").succeeds();
+        assert_eq!(
+            project.json("store/sparda.json")["url"],
+            format!("http://127.0.0.1:{port}/mcp")
+        );
+    }
+}

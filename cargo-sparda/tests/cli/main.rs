@@ -12,3 +12,4 @@ mod routes;
 mod running;
 mod serve;
 mod tools;
+mod workspace;

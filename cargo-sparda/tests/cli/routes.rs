@@ -47,3 +47,17 @@ fn an_app_can_be_described_without_init() {
     assert_eq!(app.manifest.tools.len(), 6);
     assert_eq!(store.files(), before);
 }
+
+#[test]
+fn what_is_unknown_is_named_in_the_input_and_absent_as_the_output() {
+    let project = Project::store();
+    project.edit(
+        "store/src/lib.rs",
+        r#"|| async { "ok" }"#,
+        "|_: axum::Json<Made>| -> axum::Json<Made> { todo!() }",
+    );
+    assert!(project.sparda("routes").succeeds().contains("partial schema: Made"));
+    let report: Value = serde_json::from_str(&project.sparda("routes -o json").succeeds()).unwrap();
+    let health = &report["routes"][5];
+    assert_eq!((&health["unread"], &health["output_schema"]), (&json!(["Made"]), &Value::Null));
+}

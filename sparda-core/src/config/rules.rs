@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Auth, Config, Limits, ToolConfig, Upstream};
-use crate::options;
+use crate::{options, secret};
 
 /// A broken rule, and the keys that lead to the place.
 pub(super) struct Violation<'a> {
@@ -32,18 +32,6 @@ pub(super) fn violations(config: &Config) -> Vec<Violation<'_>> {
         rules.upstream(name, upstream);
     }
     rules.0
-}
-
-/// Whether a field, header or variable with this name is likely to hold a secret.
-pub fn looks_secret(name: &str) -> bool {
-    const ENDINGS: &str = "password passwd passphrase passwordhash secret token jwt credential \
-        credentials authorization cookie apikey accesskey privatekey secretkey signingkey \
-        sessionkey encryptionkey masterkey licensekey recoverycodes backupcodes";
-    const HARMLESS: [&str; 4] = ["pagetoken", "nexttoken", "continuationtoken", "synctoken"];
-    let name: String =
-        name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-    ENDINGS.split_whitespace().any(|ending| name.ends_with(ending))
-        && !HARMLESS.iter().any(|ending| name.ends_with(ending))
 }
 
 struct Rules<'a>(Vec<Violation<'a>>);
@@ -190,7 +178,7 @@ impl<'a> Rules<'a> {
 
 fn leaks(name: &str, value: &str) -> bool {
     let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);
-    let secret = looks_secret(name)
+    let secret = secret::is_likely(name)
         || ["key", "pat", "pass", "auth"].iter().any(|word| last_word.eq_ignore_ascii_case(word));
     (secret && !value.is_empty() && !value.contains("${")) || has_literal_password(value)
 }

@@ -84,7 +84,11 @@ impl Tool {
 
 fn route(route: &manifest::Route) -> String {
     let base = route.base_at.map(|offset| format!(".base_at({offset})")).unwrap_or_default();
-    format!("Route::new(Method::{:?}, {:?}){base}", route.method, route.path)
+    let handlers = match route.handlers {
+        [] => String::new(),
+        names => format!(".handlers(&{names:?})"),
+    };
+    format!("Route::new(Method::{:?}, {:?}){base}{handlers}", route.method, route.path)
 }
 
 fn place(place: Place) -> String {

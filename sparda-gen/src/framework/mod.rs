@@ -17,6 +17,22 @@ pub enum Framework {
     Rocket,
 }
 
+impl Framework {
+    /// Whether a request that one handler declines goes on to the next at the same method and path.
+    pub(crate) fn forwards(self) -> bool {
+        self == Self::Rocket
+    }
+
+    /// The port that it listens on by default, or else in its own examples.
+    pub(crate) fn usual_port(self) -> u16 {
+        match self {
+            Self::Axum => 3000,
+            Self::Actix => 8080,
+            Self::Rocket => 8000,
+        }
+    }
+}
+
 /// How each framework builds routers.
 pub(crate) static VOCABULARIES: [&Vocabulary; 3] =
     [&axum::routing::VOCABULARY, &actix::routing::VOCABULARY, &rocket::routing::VOCABULARY];

@@ -146,7 +146,7 @@ fn package(package: &cargo_metadata::Package) -> Package {
         package: it.name.clone(),
         requirement: it.req.clone(),
         path: it.path.clone().map(Into::into),
-        features: it.features.clone(),
+        features: with_default(it.features.clone(), it.uses_default_features),
         dev: it.kind == DependencyKind::Development,
     });
     Package {
@@ -157,6 +157,11 @@ fn package(package: &cargo_metadata::Package) -> Package {
         dependencies: dependencies.collect(),
         features: package.features.clone(),
     }
+}
+
+fn with_default(mut features: Vec<String>, has_default: bool) -> Vec<String> {
+    features.extend(has_default.then(|| "default".to_owned()));
+    features
 }
 
 fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
@@ -209,6 +214,8 @@ struct PublishedDependency {
     package: Option<String>,
     #[serde(default)]
     features: Vec<String>,
+    #[serde(rename = "default-features", alias = "default_features")]
+    default_features: Option<bool>,
 }
 
 impl Published {
@@ -225,7 +232,7 @@ impl Published {
                 package: it.package.unwrap_or(key),
                 requirement: it.version,
                 path: None,
-                features: it.features,
+                features: with_default(it.features, it.default_features != Some(false)),
                 dev: false,
             });
         Package {

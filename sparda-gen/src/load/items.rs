@@ -174,6 +174,14 @@ impl Collector<'_> {
                     self.bind(&name, Target::Module(child), visibility, &cfg);
                 }
             }
+            // The included file is a block that sees the names around it, and shares its own.
+            Item::Macro(syn::ItemMacro { mac, .. }) if mac.path.is_ident("include") => {
+                if let Some(child) = self.program.add_included(self.module, &mac, cfg.clone()) {
+                    let (target, visibility) = (Target::Module(child), Visibility::Public);
+                    self.found.children.push(child);
+                    self.found.globs.push(Binding { target, visibility, cfg });
+                }
+            }
             Item::Macro(syn::ItemMacro { ident: None, mac, .. }) => {
                 match macros::wrapped_items(&mac) {
                     Some(items) => items.into_iter().for_each(|item| self.item(item, &cfg)),
@@ -282,16 +290,17 @@ impl Collector<'_> {
     }
 
     fn visibility(&self, visibility: &syn::Visibility) -> Visibility {
-        let module = &self.program[self.module];
+        let own = self.program.named_module(self.module);
+        let module = &self.program[own];
         Visibility::Within(match visibility {
             syn::Visibility::Public(_) => return Visibility::Public,
             syn::Visibility::Restricted(it) if it.path.is_ident("super") => {
-                module.parent.unwrap_or(self.module)
+                module.parent.unwrap_or(own)
             }
             syn::Visibility::Restricted(it) if !it.path.is_ident("self") => {
                 self.program[module.krate].root
             }
-            _ => self.module,
+            _ => own,
         })
     }
 }

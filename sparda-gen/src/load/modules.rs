@@ -14,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 /// Files that each include the next one twice would otherwise make modules without end.
 const MAX_INCLUSIONS: usize = 64;
 
-/// A module, or a block that declares items.
+/// A module, a block that declares items, or an included file, which counts as a block.
 pub struct Module {
     /// Its name. A crate's root and a block have none.
     pub name: Option<String>,
@@ -240,6 +240,22 @@ impl Program {
         }))
     }
 
+    /// The file in `include!("..")`. One that a build script writes has no literal path.
+    pub(super) fn add_included(
+        &self,
+        parent: ModuleId,
+        mac: &syn::Macro,
+        cfg: Vec<Cfg>,
+    ) -> Option<ModuleId> {
+        let (outer, path) = (&self[parent], mac.parse_body::<syn::LitStr>().ok()?);
+        let file = normalized(&outer.file.parent()?.join(path.value()));
+        let is_readable = self.workspace.has_file(&file)
+            && self.ancestors(parent).all(|it| self[it].file != file)
+            && self.count_inclusion(outer.krate, &file) <= MAX_INCLUSIONS;
+        let module = Module { parent: Some(parent), cfg, ..Module::in_file(outer.krate, file) };
+        is_readable.then(|| self.add_module(module))
+    }
+
     fn count_inclusion(&self, krate: CrateId, file: &Path) -> usize {
         let mut inclusions = self.inclusions.borrow_mut();
         *inclusions.entry((krate, file.to_owned())).and_modify(|count| *count += 1).or_insert(1)
@@ -263,15 +279,16 @@ impl Program {
     }
 }
 
-/// Whether the text has the words `mod name;`, without which a file leads to no other.
+/// Whether the text has `include!` or `mod name;`, without which a file leads to no other.
 fn may_declare_modules(text: &str) -> bool {
-    text.match_indices("mod").any(|(at, word)| {
-        let rest = &text[at + word.len()..];
-        let is_name =
-            |c: char| c.is_alphanumeric() || c.is_whitespace() || matches!(c, '_' | '#' | '$');
-        rest.starts_with(char::is_whitespace)
-            && rest.trim_start_matches(is_name).starts_with([';', '/'])
-    })
+    text.contains("include!")
+        || text.match_indices("mod").any(|(at, word)| {
+            let rest = &text[at + word.len()..];
+            let is_name =
+                |c: char| c.is_alphanumeric() || c.is_whitespace() || matches!(c, '_' | '#' | '$');
+            rest.starts_with(char::is_whitespace)
+                && rest.trim_start_matches(is_name).starts_with([';', '/'])
+        })
 }
 
 fn explicit_paths(attributes: &[syn::Attribute]) -> impl Iterator<Item = String> {

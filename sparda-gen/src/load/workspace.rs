@@ -72,7 +72,7 @@ pub struct Dependency {
     pub requirement: VersionReq,
     /// Its folder, if it is given by path.
     pub path: Option<PathBuf>,
-    /// The features that the entry turns on.
+    /// The features that the entry turns on, `default` among them unless it opts out.
     pub features: Vec<String>,
     /// Whether only tests and examples have it.
     pub dev: bool,

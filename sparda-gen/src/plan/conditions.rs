@@ -84,22 +84,22 @@ fn is_the_same_for_all_crates(name: &str) -> bool {
 
 /// When a build of `app` has another package's feature on, unless nothing in `app` asks for it.
 fn enabling(program: &Program, app: PackageId, wanted: (PackageId, &str)) -> Option<Predicate> {
-    let turns_on = |feature: Option<&str>, defaults| {
-        let mut build = Build { program, target: wanted.0, defaults, on: BTreeSet::new() };
+    let turns_on = |feature: Option<&str>| {
+        let mut build = Build { program, target: wanted.0, on: BTreeSet::new() };
         build.turn_on(app, None);
         build.turn_on(app, feature);
         build.on.contains(&(wanted.0, Some(wanted.1.to_owned())))
     };
-    if turns_on(None, false) {
+    if turns_on(None) {
         return Some(Predicate::Always(true));
     }
-    let features = program[app].features.keys().filter(|it| turns_on(Some(it), false));
+    let features = program[app].features.keys().filter(|it| turns_on(Some(it)));
     let mut features: Vec<_> = features.collect();
     if features.len() > 1 {
         features.retain(|feature| *feature != "default");
     }
     if features.is_empty() {
-        return turns_on(None, true).then_some(Predicate::Always(true));
+        return None;
     }
     Some(Predicate::any(features.iter().map(|it| Predicate::When(format!("feature = {it:?}")))))
 }
@@ -108,8 +108,6 @@ fn enabling(program: &Program, app: PackageId, wanted: (PackageId, &str)) -> Opt
 struct Build<'p> {
     program: &'p Program,
     target: PackageId,
-    /// Whether dependencies get their default features.
-    defaults: bool,
     /// The packages in the build, and their features.
     on: BTreeSet<(PackageId, Option<String>)>,
 }
@@ -124,7 +122,7 @@ impl Build<'_> {
         let Some(feature) = feature else {
             for dependency in dependencies {
                 let features = dependency.features.iter().map(|feature| Some(feature.as_str()));
-                for feature in features.chain([None, self.defaults.then_some("default")]) {
+                for feature in features.chain([None]) {
                     self.turn_on_in(dependency, feature);
                 }
             }

@@ -13,7 +13,7 @@ use super::{Planner, annotation::function_of, handler_name, leak};
 use crate::{
     diagnostic::{Diagnostic, Location},
     framework::Framework,
-    load::DefId,
+    load::{DefId, Program},
     routes::{Condition, Handler, Route},
     signature::{self, Signature},
 };
@@ -30,15 +30,30 @@ pub(super) struct Endpoint<'p> {
     pub name: Option<String>,
 }
 
-impl Endpoint<'_> {
+impl<'p> Endpoint<'p> {
+    /// The route that it is spelled as: the first that is exposed, if any is.
+    pub(super) fn main(&self) -> &Route<'p> {
+        &self.routes[self.exposed.first().map_or(0, |(index, _)| *index)]
+    }
+
     pub(super) fn route(&self) -> manifest::Route {
-        let Route { method, ref path, base_at, .. } = self.routes[0];
-        manifest::Route { method, path: leak(path), base_at }
+        let Route { method, ref path, base_at, .. } = *self.main();
+        manifest::Route { base_at, ..manifest::Route::new(method, leak(path)) }
     }
 
     /// As `sparda.json` writes it.
     pub(super) fn label(&self) -> String {
-        format!("{} {}", self.routes[0].method, self.routes[0].path)
+        format!("{} {}", self.main().method, self.main().path)
+    }
+
+    /// The exposed functions, if the framework may pass a request on to one that is not.
+    pub(super) fn handlers(&self, program: &Program) -> Vec<&'static str> {
+        if !self.main().framework.forwards() || self.exposed.len() == self.routes.len() {
+            return Vec::new();
+        }
+        let exposed =
+            self.exposed.iter().filter_map(|(index, _)| function_of(&self.routes[*index]));
+        exposed.map(|def| leak(&program[def].name)).collect()
     }
 }
 
@@ -141,6 +156,7 @@ impl<'p> Planner<'p> {
             "no route reaches `{name}`, so it is not a tool"
         ))
         .at(location)
+        .note("`cargo sparda routes` shows the places that could not be followed")
         .help("add it to the router, or name its route: `#[sparda::tool(route = \"GET /path\")]`");
         self.report(warning);
     }

@@ -7,6 +7,7 @@ mod endpoints;
 mod fields;
 mod names;
 mod pins;
+mod port;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -62,6 +63,10 @@ pub struct Plan {
     pub diagnostics: BTreeSet<Diagnostic>,
     /// The places that may add routes and could not be followed.
     pub unresolved: Vec<Diagnostic>,
+    /// The warnings among `diagnostics` that are about how the app is written. No setting ends them.
+    pub remarks: BTreeSet<Diagnostic>,
+    /// The port that the app most likely listens on.
+    pub port: u16,
     /// Whether the app calls `tools!()` yet.
     pub is_mounted: bool,
     sources: Sources,
@@ -92,6 +97,9 @@ pub struct Listed {
     pub output_schema: Option<Value>,
     /// Whether some of the arguments' types could not be read.
     pub partial: bool,
+    /// The names of those types.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unread: BTreeSet<String>,
     /// When it exists, if not always.
     pub condition: Option<String>,
     /// Where it is declared.
@@ -134,6 +142,7 @@ impl Plan {
                 input_schema: signature.input_schema,
                 output_schema: signature.output_schema,
                 partial: signature.partial,
+                unread: signature.unread,
                 condition: route.condition.describe(),
                 location: route.location.to_string(),
                 unexposable: signature.unexposable,
@@ -175,6 +184,7 @@ struct Planner<'p> {
     sources: Sources,
     used_types: BTreeSet<String>,
     diagnostics: BTreeSet<Diagnostic>,
+    remarks: BTreeSet<Diagnostic>,
 }
 
 impl<'p> Planner<'p> {
@@ -189,6 +199,7 @@ impl<'p> Planner<'p> {
             sources: Sources::default(),
             used_types: BTreeSet::new(),
             diagnostics: BTreeSet::new(),
+            remarks: BTreeSet::new(),
         }
     }
 
@@ -206,9 +217,12 @@ impl<'p> Planner<'p> {
         self.check_types_are_used();
         self.watch(&endpoints);
 
+        let port = port::of(self.program, &self.app);
         let App { unresolved, warnings, tools_calls, .. } = self.app;
-        self.diagnostics.extend(unresolved.iter().cloned().chain(warnings));
-        self.diagnostics.extend(self.program.diagnostics());
+        self.remarks.extend(unresolved.iter().cloned().chain(warnings));
+        self.remarks.extend(self.program.diagnostics());
+        self.diagnostics.extend(self.remarks.iter().cloned());
+        self.remarks.retain(|it| !it.is_error());
         let others = endpoints.iter().filter(|endpoint| endpoint.name.is_none());
         let plan = Plan {
             app: leak(self.package.map_or("app", |package| &self.program[package].name)),
@@ -218,6 +232,8 @@ impl<'p> Planner<'p> {
             edits,
             diagnostics: self.diagnostics,
             unresolved,
+            remarks: self.remarks,
+            port,
             is_mounted: !tools_calls.is_empty(),
             sources: self.sources,
         };

@@ -73,9 +73,8 @@ impl<'p> Planner<'p> {
 fn name_by_route(endpoints: &mut [Endpoint], taken: &mut Taken) {
     let unnamed = endpoints.iter().enumerate();
     let unnamed = unnamed.filter(|(_, it)| it.name.is_none() && !it.exposed.is_empty());
-    let choices: Vec<_> = unnamed
-        .map(|(index, it)| (index, choices(it.routes[0].method, &it.routes[0].path)))
-        .collect();
+    let choices: Vec<_> =
+        unnamed.map(|(index, it)| (index, choices(it.main().method, &it.main().path))).collect();
     let mut wanted = BTreeMap::<&str, usize>::new();
     for name in choices.iter().flat_map(|(_, names)| names) {
         *wanted.entry(name).or_default() += 1;

@@ -114,7 +114,7 @@ impl<'p> Planner<'p> {
                     let key = name.filter(|_| entry.name.is_none()).unwrap_or(old_key);
                     let pinned =
                         entry.route.as_deref().and_then(|it| options::parse_route(it).ok());
-                    let current = (endpoint.routes[0].method, endpoint.routes[0].path.as_str());
+                    let current = (endpoint.main().method, endpoint.main().path.as_str());
                     let moved = pinned.is_some_and(|pinned| pinned != current);
                     let was_read =
                         self.previous.effect(name_of(old_key, entry)) == Some(Effect::Read);

@@ -90,7 +90,11 @@ impl<'p> Planner<'p> {
             name: leak(endpoint.name.clone().unwrap_or_default()),
             namespace: leak(names::namespace(&route.path)),
             description: leak(format!("{partial}{description}")),
-            route: manifest::Route { path: leak(&route.path), ..endpoint.route() },
+            route: manifest::Route {
+                path: leak(&route.path),
+                handlers: endpoint.handlers(self.program).leak(),
+                ..endpoint.route()
+            },
             effect,
             caution: caution.filter(|_| effect == Effect::Read && !is_chosen).map(leak),
             arguments: signature.arguments.clone().leak(),
@@ -153,7 +157,8 @@ impl<'p> Planner<'p> {
         let message =
             format!("`{}` returns `{secret}`, which looks like a secret", endpoint.label());
         let help = format!(
-            "add `redact = [\"{}\"]`; if agents may see it, set `\"enabled\": true` in sparda.json",
+            "agents get it now. To hide it, add `redact = [\"{}\"]`; to end this warning alone, \
+             set `\"enabled\": true` in sparda.json",
             last_word(secret)
         );
         let location = self.where_exposed(route);
@@ -170,7 +175,7 @@ impl<'p> Planner<'p> {
                     .at(route.location.clone())
                     .label(format!("the tool is described from `{name}`"))
                     .related(other.location.clone(), "the app may answer a call with this one");
-            self.report(warning);
+            self.remarks.insert(warning);
         }
     }
 }

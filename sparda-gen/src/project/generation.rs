@@ -21,8 +21,6 @@ use crate::{
 /// Past this many tools, a flat listing costs more tokens than discovery does.
 const MAX_FLAT_TOOLS: usize = 30;
 
-const DEFAULT_URL: &str = "http://127.0.0.1:3000/mcp";
-
 /// What `gen` would do to one package.
 pub struct Generation {
     /// The package.
@@ -65,10 +63,15 @@ impl Generation {
         let project = Project::new(program, package);
         let mut generation = match project.config()? {
             Some(existing) => Self::new(program, package, setup.apply(&existing)?),
-            None => {
-                let config = setup.apply(&ConfigFile::default().with("url", DEFAULT_URL)?)?;
-                Self::with_config(program, package, config, with_surface_for)
-            }
+            None => Self::with_config(
+                program,
+                package,
+                setup.apply(&ConfigFile::default())?,
+                |plan, config| {
+                    let url = format!("http://127.0.0.1:{}/mcp", plan.port);
+                    with_surface_for(plan, &config.with("url", setup.url.as_ref().unwrap_or(&url))?)
+                },
+            ),
         }?;
         generation.files.extend(files::ignore_state(&project)?);
         Ok(generation)

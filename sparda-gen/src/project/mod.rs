@@ -50,6 +50,11 @@ pub fn list_routes(selection: &Selection) -> Result<(Plan, Vec<Listed>), Failure
         let inputs = Inputs { program, package, config: &config, previous: &previous };
         let (mut plan, routes) = Plan::with_listing(inputs);
         plan.diagnostics.extend(program.unavailable());
+        if routes.is_empty() && plan.diagnostics.is_empty() {
+            let warning = Diagnostic::warning("found no axum, actix-web or Rocket routes");
+            plan.diagnostics
+                .insert(warning.help("if the app is another package, name it with `-p`"));
+        }
         Ok((plan, routes))
     })
 }

@@ -50,6 +50,9 @@ const GLOBS: &[(&str, &str, &str)] = &[
     ("axum::response", "", "Html IntoResponse Json Redirect Response Result Sse NoContent"),
     ("axum::http", "", "HeaderMap Method Request Response StatusCode Uri header"),
     ("axum::body", "", "Body Bytes"),
+    ("utoipa_axum", "", "router routes!"),
+    ("utoipa_axum::router", "", "OpenApiRouter"),
+    ("actix_web::guard", "", "All Any Not Get Head Post Put Patch Delete Options"),
     ("aide::axum", "", "ApiRouter IntoApiResponse routing"),
     (
         "aide::axum::routing",
@@ -60,7 +63,8 @@ const GLOBS: &[(&str, &str, &str)] = &[
     (
         "loco_rs::prelude",
         "",
-        "Routes AppContext Result format auth JsonValidate JsonValidateWithMessage FormValidate QueryValidate",
+        "Routes AppContext Result format auth cookie JsonValidate JsonValidateWithMessage \
+        Format RemoteIP RespondTo SharedStore ViewEngine",
     ),
     (
         "loco_rs::prelude",

@@ -263,20 +263,22 @@ impl Program {
         })
     }
 
-    /// The dependency whose library drops part of its package's name, as `md-5` and `xml-rs` do.
-    /// Only reading every dependency would tell for certain.
+    /// The dependency whose library is not named as its package is, as with `md-5` and `xml-rs`.
+    /// Only reading every dependency would tell for certain, so those with a like name are tried.
     fn differently_named_crate(&self, module: ModuleId, name: &str) -> Option<Res> {
-        let package = self.package_of(module);
+        let (package, letters) = (self.package_of(module), name.replace('_', ""));
         let mut dependencies = self[package].dependencies.iter().enumerate();
-        let (index, dependency) = dependencies.find(|(_, it)| {
-            let affixes =
-                ["serde_", "rust_"].iter().filter_map(|affix| it.name.strip_prefix(affix));
-            affixes.chain(it.name.strip_suffix("_rs")).any(|it| it == name)
-                || it.name.replace('_', "") == name
-        })?;
-        Some(External::root(package, index, dependency))
-            .filter(|it| !it.is_sealed())
-            .map(Res::External)
+        dependencies.find_map(|(index, it)| {
+            let path = External::root(package, index, it);
+            let is_alike = it.name.replace('_', "") == letters
+                || format!("_{}_", it.name).contains(&format!("_{name}_"))
+                || name.contains(&it.name);
+            let is_it = is_alike
+                && !path.is_sealed()
+                && self.member_library(it).is_none()
+                && self[self.open_dependency(package, it)?].name == name;
+            is_it.then_some(Res::External(path))
+        })
     }
 
     /// A macro that is in scope without an import.
@@ -311,7 +313,7 @@ impl Program {
     }
 
     /// The module that `self` means.
-    fn named_module(&self, module: ModuleId) -> ModuleId {
+    pub(crate) fn named_module(&self, module: ModuleId) -> ModuleId {
         self.ancestors(module).find(|&it| !self[it].is_block()).unwrap_or(module)
     }
 }

@@ -124,12 +124,14 @@ impl<'r, 'p> Walk<'r, 'p> {
         let mut path = String::new();
         for &(router, prefix, text) in self.around.iter().rev() {
             self.flat.needs_caller |= text.from_caller;
-            let at = || self.program.location(prefix.span);
+            let at =
+                || self.program.location(prefix.argument).or(self.program.location(prefix.span));
             let own = match text.string.rsplit_once(Text::GAP) {
                 None => text.string.to_string(),
                 // Only whole segments at the start can be taken as empty, and not a route's all.
                 Some((before, after))
-                    if before.chars().all(|c| c == '/' || c == Text::GAP)
+                    if !text.is_unread
+                        && before.chars().all(|c| c == '/' || c == Text::GAP)
                         && (prefix.is_base || after.starts_with('/'))
                         && !path.trim_start_matches(BASE).contains(Text::GAP)
                         && (!path.starts_with(BASE) || after.trim_matches('/').is_empty()) =>
@@ -144,8 +146,12 @@ impl<'r, 'p> Walk<'r, 'p> {
                     format!("{BASE}{slash}{after}")
                 }
                 Some(_) => {
-                    let warning = Diagnostic::warning("cannot work out this path")
-                        .label("part of it is known only at run time");
+                    let cause = if text.is_unread {
+                        "part of it is a constant that could not be read"
+                    } else {
+                        "part of it is known only at run time"
+                    };
+                    let warning = Diagnostic::warning("cannot work out this path").label(cause);
                     self.flat.unresolved.push(warning.at(at()).help(OVERRIDE));
                     return None;
                 }

@@ -12,7 +12,7 @@ use syn::visit::Visit;
 use super::vocabulary::Vocabulary;
 use crate::{
     framework::VOCABULARIES,
-    load::{CrateId, DefId, PackageId, Program},
+    load::{CrateId, DefId, PackageId, Program, Visibility},
 };
 
 /// The functions that may build or serve a router, and the names that calls of them are written with.
@@ -21,16 +21,18 @@ pub(super) struct Interest<'p> {
     /// The crates that the app may be in.
     pub(super) crates: Vec<CrateId>,
     routing: RefCell<HashSet<DefId>>,
-    /// A function is listed as `name`, a method as `.name`, and an associated function as `Type::name`.
+    /// A function is listed as `name`, a method as `.name`, an associated function as `Type::name`,
+    /// and a trait's default as `::name`.
     calls: RefCell<HashSet<String>>,
     words: RefCell<HashSet<String>>,
     methods: RefCell<HashMap<String, Rc<[DefId]>>>,
+    vocabularies: RefCell<HashMap<PackageId, [Option<&'static Vocabulary>; 3]>>,
 }
 
 impl<'p> Interest<'p> {
     pub(super) fn new(program: &'p Program, crates: Vec<CrateId>) -> Self {
-        let (routing, calls, words, methods) = Default::default();
-        let interest = Self { program, crates, routing, calls, words, methods };
+        let (routing, calls, words, methods, vocabularies) = Default::default();
+        let interest = Self { program, crates, routing, calls, words, methods, vocabularies };
         for marker in interest.crates.iter().flat_map(|&krate| interest.markers(krate)) {
             interest.words.borrow_mut().insert(marker.to_owned());
             interest.calls.borrow_mut().extend([
@@ -78,6 +80,9 @@ impl<'p> Interest<'p> {
             }
             None => _ = calls.insert(data.name.clone()),
         }
+        if data.owner.is_some_and(|owner| matches!(self.program[owner].item, syn::Item::Trait(_))) {
+            calls.insert(format!("::{}", data.name));
+        }
         if self.is_method(def) {
             calls.insert(format!(".{}", data.name));
         }
@@ -111,7 +116,9 @@ impl<'p> Interest<'p> {
         let calls = self.calls.borrow();
         match path {
             [.., owner, name] if owner.starts_with(char::is_uppercase) => {
-                calls.contains(&format!("{owner}::")) || calls.contains(&format!("{owner}::{name}"))
+                [format!("{owner}::"), format!("{owner}::{name}"), format!("::{name}")]
+                    .iter()
+                    .any(|it| calls.contains(it))
             }
             [.., name] => calls.contains(*name),
             [] => false,
@@ -129,18 +136,28 @@ impl<'p> Interest<'p> {
         self.methods.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
     }
 
-    /// The vocabularies of the frameworks that a package depends on.
+    /// The vocabularies of the frameworks that a package depends on, or that a member of the
+    /// workspace re-exports to it.
     pub(super) fn vocabularies(
         &self,
         package: PackageId,
     ) -> impl Iterator<Item = &'static Vocabulary> + use<'p> {
-        let dependencies = &self.program[package].dependencies;
-        let is_named = |package: &str, krate: &str| package.split(['-', '_']).eq(krate.split('_'));
-        VOCABULARIES.into_iter().filter(move |it| {
-            dependencies.iter().any(|dependency| {
-                it.crates.iter().any(|krate| is_named(&dependency.package, krate))
-            })
-        })
+        let program = self.program;
+        let depends = |package: PackageId, krate: &str| {
+            program[package].dependencies.iter().any(|it| it.package.replace('-', "_") == krate)
+        };
+        let has = |krate: &&str| {
+            let members =
+                program[package].dependencies.iter().filter_map(|it| program.member_library(it));
+            depends(package, krate)
+                || members.filter(|&it| depends(program[it].package, krate)).any(|it| {
+                    let bindings = program.items(program[it].root).names.get(*krate);
+                    bindings.into_iter().flatten().any(|it| it.visibility == Visibility::Public)
+                })
+        };
+        let mut known = self.vocabularies.borrow_mut();
+        let find = || VOCABULARIES.map(|it| it.crates.iter().any(has).then_some(it));
+        (*known.entry(package).or_insert_with(find)).into_iter().flatten()
     }
 
     fn markers(&self, krate: CrateId) -> Vec<&'static str> {

@@ -19,18 +19,20 @@ use super::{
     interest::Interest,
 };
 use crate::{
-    diagnostic::{Diagnostic, Location},
+    diagnostic::{Diagnostic, Location, Severity},
     load::{CrateId, DefId, TargetKind},
 };
 
 /// The steps that one search may take. A route needs a few dozen.
 const FUEL: usize = 4_000_000;
 
+/// How many of the routes that were left out a warning names.
+const MAX_NAMED: usize = 3;
+
 pub(super) struct Search<'p> {
     interest: Rc<Interest<'p>>,
     /// The entry functions, each with what it showed.
     entries: Vec<(DefId, Findings<'p>)>,
-
     fuel: usize,
 }
 
@@ -139,21 +141,29 @@ impl<'p> Search<'p> {
             return app;
         }
         let chosen = candidates.remove(0);
+        // With the app in hand, a function that was cut short elsewhere is no reason to stop.
+        if chosen.is_served && chosen.findings.failure.is_none() {
+            app.unresolved.iter_mut().for_each(|it| it.severity = Severity::Warning);
+        }
         let mut served = chosen.places();
         for other in candidates {
             let places = other.places();
-            let missing = places.difference(&served).count();
-            if missing > 0 {
+            let routes = other.flat.routes.iter();
+            let missing: Vec<_> = routes
+                .filter(|it| !served.contains(&(it.location.clone(), it.method)))
+                .map(|it| format!("`{} {}`", it.method, it.path))
+                .collect();
+            if !missing.is_empty() {
                 let kind = if other.is_served {
                     "served by another listener"
                 } else {
                     "not known to be served"
                 };
-                let plural = if missing == 1 { "route" } else { "routes" };
-                let message = format!(
-                    "left out {missing} {plural} of `{}`, {kind}",
-                    program.def_path(other.entry)
-                );
+                let mut named = missing[..missing.len().min(MAX_NAMED)].join(", ");
+                if missing.len() > MAX_NAMED {
+                    named += &format!(" and {} more", missing.len() - MAX_NAMED);
+                }
+                let message = format!("left out {named}, {kind}");
                 let warning = Diagnostic::warning(message)
                     .at(other.routers.first().and_then(|(_, span)| program.location(*span)));
                 app.warnings.push(

@@ -69,6 +69,10 @@ pub(crate) enum Op {
     Typed(Method),
     /// Adds handlers at a path: `(path, handlers)`.
     Route,
+    /// Adds one handler at a path: `(path, handler)`.
+    RouteFor(Method),
+    /// Another operation, which ignores the prefix of the routes in its last argument.
+    Unprefixed(&'static Op),
     /// Adds a redirect: `(path)`.
     Redirect,
     /// Adds routes under a prefix: `(prefix, routes)`.
@@ -114,6 +118,8 @@ impl Op {
         matches!(
             self,
             Self::Route
+                | Self::RouteFor(_)
+                | Self::Unprefixed(_)
                 | Self::Nest
                 | Self::NestService
                 | Self::Merge

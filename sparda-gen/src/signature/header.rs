@@ -1,8 +1,8 @@
 //! Typed headers.
 
 use heck::ToKebabCase;
+use sparda_core::secret;
 
-use super::secrets::looks_secret;
 use crate::{
     resolve::Ty,
     schema::{Reader, is_one_of},
@@ -33,5 +33,5 @@ pub(super) fn name(reader: &mut Reader<'_>, ty: &Ty) -> Option<String> {
 /// Whether an agent may give a header's value.
 pub(super) fn is_argument(name: &str) -> bool {
     let is_reserved = ["x-forwarded-", "x-sparda-", "sec-"].iter().any(|it| name.starts_with(it));
-    !(is_reserved || is_one_of(name, RESERVED) || looks_secret(name) || name.contains("auth"))
+    !(is_reserved || is_one_of(name, RESERVED) || secret::is_likely(name) || name.contains("auth"))
 }

@@ -45,6 +45,8 @@ pub struct Signature {
     pub output_schema: Option<Value>,
     /// Whether some part of the input is not known.
     pub partial: bool,
+    /// The names of the types that make it so.
+    pub unread: BTreeSet<String>,
     /// A warning for each thing that is not known. Routes that share a type share its warning.
     pub diagnostics: Vec<Diagnostic>,
     /// Why the route cannot be a tool.
@@ -85,9 +87,10 @@ pub fn read(program: &Program, route: &Route<'_>, types: &BTreeMap<String, Value
     let output = reply.map(|shape| reader.render(&shape, false));
     // A reply that is not known costs an agent little, but one past a limit is worth a word.
     let too_large = output.iter().flat_map(|it| &it.unknown).filter(|it| it.gap == Gap::TooLarge);
-    let secrets = match &output {
-        Some(output) if output.schema != json!({}) => secrets::in_schema(&output.schema),
-        _ => secrets::in_body(&mut Reader::new(program, types), &route.handler),
+    let output_schema = output.as_ref().map(|it| it.schema.clone()).filter(|it| *it != json!({}));
+    let secrets = match &output_schema {
+        Some(schema) => secrets::in_schema(schema),
+        None => secrets::in_body(&mut Reader::new(program, types), &route.handler),
     };
     // Once a limit is reached every further type is past it, so the first stands for all.
     let mut reported = BTreeSet::new();
@@ -99,10 +102,11 @@ pub fn read(program: &Program, route: &Route<'_>, types: &BTreeMap<String, Value
     Signature {
         arguments,
         partial: !input.unknown.is_empty(),
+        unread: input.unknown.iter().map(|it| it.name.clone()).collect(),
         diagnostics: unknown.map(|unknown| warning(unknown, route)).collect(),
         input_schema: input.schema,
         secrets: secrets.into_iter().collect(),
-        output_schema: output.map(|it| it.schema),
+        output_schema,
         unexposable,
         sources: reader.sources,
         overrides: reader.overridden,

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use heck::ToSnakeCase;
 use proc_macro2::{TokenStream, TokenTree};
 use serde_json::Value;
+use sparda_core::secret;
 use syn::{Expr, Pat, ReturnType, visit::Visit};
 
 use super::reply::JsonBodies;
@@ -26,7 +26,7 @@ pub(super) fn in_schema(schema: &Value) -> BTreeSet<String> {
             // A struct called `token` or `session` is judged by its own fields.
             let may_be_text = !matches!(kind, Some("boolean" | "integer" | "number"))
                 && property.get("properties").is_none();
-            if may_be_text && looks_secret(name) {
+            if may_be_text && secret::is_likely(name) {
                 found.insert(name.clone());
             }
         }
@@ -69,7 +69,7 @@ pub(super) fn in_body(reader: &mut Reader<'_>, handler: &Handler<'_>) -> BTreeSe
                 bodies.found.push(&call.receiver);
             }
             Expr::Macro(it) => {
-                found.extend(keys(it.mac.tokens.clone()).filter(|key| looks_secret(key)));
+                found.extend(keys(it.mac.tokens.clone()).filter(|key| secret::is_likely(key)));
             }
             Expr::Struct(literal) => {
                 types.push(reader.program.path_ty(&scope, &literal.path));
@@ -138,29 +138,5 @@ impl<'a> Visit<'a> for Locals<'a> {
             self.0.entry(&name.ident).or_default().push((annotation, value));
         }
         syn::visit::visit_local(self, local);
-    }
-}
-
-/// Whether a name, in any case, is one that passwords, keys and tokens go by.
-pub(super) fn looks_secret(name: &str) -> bool {
-    let name = name.to_snake_case();
-    let is_filler =
-        |word: &&str| is_one_of(word, "hash hashed value plain plaintext hex pem base64");
-    let mut words = name.rsplit('_').skip_while(is_filler);
-    let (last, before) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    match last.strip_suffix('s').filter(|word| !word.ends_with('s')).unwrap_or(last) {
-        "token" => {
-            !is_one_of(before, "next prev previous page pagination continuation sync eos bos")
-        }
-        "key" => is_one_of(
-            before,
-            "api private secret access signing encryption master license session stream",
-        ),
-        "code" => is_one_of(before, "recovery backup reset verification auth"),
-        "session" => name == "session",
-        word => is_one_of(
-            word,
-            "password passwd passphrase pwd secret credential apikey jwt otp totp mnemonic",
-        ),
     }
 }

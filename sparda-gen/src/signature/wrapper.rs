@@ -1,9 +1,10 @@
 //! Extractors whose source is at hand, which take what the extractors inside them do.
 
 use sparda_core::manifest::Pairs;
+use sparda_core::secret;
 use syn::{Expr, Item, Pat, visit::Visit};
 
-use super::{Extractor, Request, secrets::looks_secret};
+use super::{Extractor, Request};
 use crate::{
     load::DefId,
     resolve::{Namespace, Res, Scope, Ty},
@@ -59,7 +60,7 @@ impl Request<'_> {
         let (known, map) = (self.parts.query.len(), self.parts.query_map.clone());
         self.apply_to(extractor, inner, false);
         let (tokens, others): (Vec<_>, Vec<_>) =
-            self.parts.query.drain(known..).partition(|(field, _)| looks_secret(&field.name));
+            self.parts.query.drain(known..).partition(|(field, _)| secret::is_likely(&field.name));
         self.parts.query.extend(others);
         self.parts.additions -= tokens.len();
         self.parts.query_map = map;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
+use sparda_core::secret;
 
 use crate::json::Json;
 
@@ -18,7 +19,7 @@ pub(crate) fn json(value: &Json<'_>, also: &[&str]) -> Json<'static> {
         Json::Object(members) => {
             let masked = members.iter().map(|(key, value)| {
                 let named = also.iter().any(|path| path.rsplit('.').next() == Some(key));
-                let secret = named || key == "base64" || is_secret_name(key);
+                let secret = named || key == "base64" || secret::is_possible(key);
                 let value = if secret { Json::String(HIDDEN.into()) } else { json(value, also) };
                 (key.to_string().into(), value)
             });
@@ -41,18 +42,6 @@ pub(crate) fn text(text: &str) -> String {
         Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
     });
     SECRET.replace_all(text, format!("${{1}}${{2}}${{3}}{HIDDEN}")).into_owned()
-}
-
-fn is_secret_name(name: &str) -> bool {
-    const ANYWHERE: &str = "password passwd passphrase secret token credential authorization \
-                            cookie session signature cardnumber mnemonic";
-    const AT_THE_END: &str = "apikey privatekey accesskey pwd otp cvv cvc ssn iban jwt";
-    const WHOLE: &str = "key pass pin auth";
-    let name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
-    let name = name.to_ascii_lowercase();
-    ANYWHERE.split(' ').any(|word| name.contains(word))
-        || AT_THE_END.split(' ').any(|word| name.ends_with(word))
-        || WHOLE.split(' ').any(|word| name == word)
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::{home, terminal};
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// Where the running app serves MCP [default: http://127.0.0.1:3000/mcp]
+    /// Where the running app serves MCP [default: /mcp on 127.0.0.1, at the app's port]
     #[arg(long)]
     url: Option<String>,
     /// Expose every route, not only the annotated ones

@@ -103,8 +103,10 @@ fn router_method(name: &str, _arguments: usize) -> Option<Op> {
         | "method_not_allowed_fallback"
         | "finish_api"
         | "finish_api_with"
+        | "api_route_docs"
+        | "api_route_docs_with"
         | "with_path_items" => Op::Keep,
-        _ => Op::Typed(verb(name.strip_prefix("typed_")?)?),
+        _ => Op::Typed(verb(name.strip_prefix("typed_")?.trim_end_matches("_with"))?),
     })
 }
 
@@ -122,10 +124,10 @@ fn loco_routes_method(name: &str, _arguments: usize) -> Option<Op> {
     Some(match name {
         "prefix" => Op::Scope,
         "add" => Op::Route,
-        "nest" => Op::Nest,
-        "merge" | "merge_all" => Op::Merge,
+        "nest" => Op::Unprefixed(&Op::Nest),
+        "merge" | "merge_all" => Op::Unprefixed(&Op::Merge),
         "layer" => Op::Layer,
-        _ => return None,
+        _ => Op::RouteFor(verb(name)?),
     })
 }
 

@@ -28,7 +28,11 @@ pub(crate) const VOCABULARY: Vocabulary = Vocabulary {
         ("axum_extra", "Form", Extractor::Form(Repeated)),
         ("axum_extra", "JsonDeserializer", Extractor::Json),
         ("axum_extra", "JsonLines Protobuf", Extractor::Bytes),
-        ("axum_extra", "Cached WithRejection Either Either3 Either4", Extractor::Wrapper),
+        (
+            "axum_extra",
+            "Cached WithRejection Either Either3 Either4 Either5 Either6 Either7 Either8",
+            Extractor::Wrapper,
+        ),
         ("aide", "NoApi UseApi", Extractor::Wrapper),
         ("axum_jsonschema", "Json", Extractor::Json),
         (
@@ -58,7 +62,7 @@ pub(crate) const VOCABULARY: Vocabulary = Vocabulary {
         ("axum loco_rs axum_jsonschema", "Json", Responder::Json),
         ("axum loco_rs aide", "Result NoApi UseApi", Responder::Wrapper),
         ("axum", "Html", Responder::Text),
-        ("axum_extra", "Either Either3 Either4", Responder::Either),
+        ("axum_extra", "Either Either3 Either4 Either5 Either6 Either7 Either8", Responder::Either),
     ],
     responder_trait: ("IntoResponse", "into_response"),
 };

@@ -117,3 +117,14 @@ fn an_upstreams_entries_are_left_alone() {
         (&json!(true), 0)
     );
 }
+
+#[test]
+fn a_ranked_route_is_named_and_limited_to_its_exposed_handler() {
+    let source = r#"use rocket::{get, routes};
+        #[get("/pages/<number>")] fn numbered(number: u8) {}
+        #[sparda::tool] #[get("/pages/<slug>", rank = 2)] fn page(slug: &str) {}
+        fn main() { rocket::build().mount("/", routes![numbered, page]).launch(); }"#;
+    let run = super::run(source, json!({}));
+    assert_eq!(run.names(), ["get_pages_by_slug"]);
+    assert!(run.generated.contains(r#""/pages/{slug}").handlers(&["page"])"#), "{}", run.generated);
+}

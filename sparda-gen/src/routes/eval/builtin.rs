@@ -1,6 +1,7 @@
 //! The parts of the standard library that routing code leans on.
 
 use super::{Call, Evaluator, Guard, Value, Weight, lazy::Work, value::List};
+use crate::routes::vocabulary::Shape;
 
 /// Whether a method gives back what it is called on, as far as routing can tell.
 pub(super) fn is_transparent(name: &str) -> bool {
@@ -91,6 +92,11 @@ impl<'p> Evaluator<'p> {
             (Value::External(_) | Value::Foreign(_), "or" | "and") => {
                 Some(Value::list_of([value.clone(), first]))
             }
+            // The function is given the builder itself, and changes it in place.
+            (Value::Router(it), "map") if it.builder.shape == Shape::InPlace => {
+                self.invoke(first, &call.with(vec![receiver.clone()]));
+                Some(receiver.clone())
+            }
             (_, "then" | "then_some") => {
                 let guard = Guard::words("a test at run time");
                 let some = |this: &mut Self| {
@@ -180,6 +186,12 @@ impl<'p> Evaluator<'p> {
                 Value::list(
                     items.into_iter().map(|(guard, item)| (guard.and(&kept), item)).collect(),
                 )
+            }
+            "enumerate" => {
+                let numbered = items.into_iter().enumerate().map(|(index, (guard, item))| {
+                    (guard, Value::tuple([self.literal(&index.to_string()), item]))
+                });
+                Value::list(numbered.collect())
             }
             "flatten" => self.flatten(items),
             "chain" | "or" | "and" => self

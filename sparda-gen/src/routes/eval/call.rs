@@ -15,7 +15,7 @@ use super::{
 use crate::{
     framework::VOCABULARIES,
     load::DefId,
-    resolve::{External, Scope, Ty, words},
+    resolve::{External, Res, Scope, Ty, words},
     routes::{
         Role,
         vocabulary::{Builder, Shape},
@@ -86,6 +86,8 @@ impl<'p> Evaluator<'p> {
             }
             Value::External(path) => this.external(&path, call),
             Value::Absent | Value::Failed => Value::Failed,
+            // A macro's list of handlers that is called with settings.
+            list @ Value::List(_) => list,
             other
                 if &*call.name == "default"
                     && let Some(value) = this.derived_default(&other) =>
@@ -125,6 +127,9 @@ impl<'p> Evaluator<'p> {
                 Some(builder) if builder.shape == Shape::InPlace => {
                     self.allocate(Router::new(builder).into())
                 }
+                Some(builder) if let Some(router) = self.made_by_hooks(def, builder, &call) => {
+                    router.into()
+                }
                 Some(builder) => self
                     .hole(builder, &unknown, "a router that this function is given", call.span)
                     .into(),
@@ -146,6 +151,33 @@ impl<'p> Evaluator<'p> {
             let config = self.allocate(Router::new(builder).into());
             self.invoke(result, &call.with(vec![config]));
         }
+    }
+
+    /// The router that a framework hands to `hook`: what the other methods of its trait's `impl` make.
+    fn made_by_hooks(
+        &mut self,
+        hook: DefId,
+        builder: &'static Builder,
+        call: &Call<'p>,
+    ) -> Option<Router<'p>> {
+        let (program, block) = (self.program, self.program[hook].owner?);
+        let Res::External(declared) = program.implemented_trait(block)? else { return None };
+        let scope = Rc::new(program.scope_of(block, &[]));
+        let is_builder = |ty| builder_of(&program.ty(&scope, ty)).is_some();
+        let makers = program[block].members.iter().filter(|&&member| {
+            program[member].function().is_some_and(|it| {
+                builder.vocabulary.crates.contains(&declared.krate())
+                    && matches!(&it.sig.output, ReturnType::Type(_, ty) if is_builder(ty))
+                    && !it
+                        .sig
+                        .inputs
+                        .iter()
+                        .any(|it| matches!(it, FnArg::Typed(it) if is_builder(&it.ty)))
+            })
+        });
+        let made: Vec<_> =
+            makers.map(|&def| self.enter(def, scope.clone(), &call.with(Vec::new()))).collect();
+        (!made.is_empty()).then(|| self.routes(builder, Value::list_of(made), None, call))
     }
 
     /// Notes that a value came out of a function or constant.

@@ -3,7 +3,7 @@
 use proc_macro2::{Spacing, TokenStream, TokenTree};
 use syn::{Expr, visit::Visit};
 
-use super::{Call, Evaluator, Guard, Router, Value, Weight, flow::Exit, lazy::Work};
+use super::{Call, Evaluator, Guard, Router, Text, Value, Weight, flow::Exit, lazy::Work};
 use crate::{
     load::{self, DefId},
     resolve::{Namespace, Res},
@@ -54,6 +54,9 @@ impl<'p> Evaluator<'p> {
                 )
             }
             "stringify" => self.literal(&mac.tokens.to_string()),
+            "env" => Value::Text(Text::unread(false)),
+            // Rocket's, given a whole URI.
+            "uri" if let Ok(uri) = mac.parse_body::<syn::LitStr>() => self.literal(&uri.value()),
             "panic" | "unreachable" | "todo" | "unimplemented" | "bail" => {
                 self.leave(Exit::Function, Value::Failed)
             }
@@ -63,7 +66,10 @@ impl<'p> Evaluator<'p> {
                     .map(|(cfg, body)| quote::quote!(#cfg { #body }));
                 self.run_tokens(branches.collect()).unwrap_or_default()
             }
-            // `select!`, `join!` and the like run the expressions that they are given.
+            "join" | "try_join" if self.touches_routes(|words| words.visit_macro(mac)) => {
+                Value::tuple(self.arguments(self.pieces(mac.tokens.clone())).0)
+            }
+            // `select!` and the like run the expressions that they are given.
             _ if self.touches_routes(|words| words.visit_macro(mac)) => {
                 let (arguments, _) = self.arguments(self.pieces(mac.tokens.clone()));
                 arguments.into_iter().find(|it| it.weight() == Weight::Routes).unwrap_or_default()

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use sparda_core::manifest::Method;
+use syn::spanned::Spanned;
 
 use super::{
     Call, Entry, Evaluator, Guard, Mounting, Prefix, Router, Value, Weight, router::Endpoint,
@@ -57,6 +58,18 @@ impl<'p> Evaluator<'p> {
                 let prefix = self.prefix(builder, call.argument(0), op != Op::Route, call);
                 router.merged(always, inner.under(builder, prefix))
             }
+            Op::RouteFor(method) => {
+                let inner = self.handled(Router::new(builder), vec![method], 1, call);
+                let prefix = self.prefix(builder, call.argument(0), false, call);
+                router.merged(always, inner.under(builder, prefix))
+            }
+            Op::Unprefixed(op) => {
+                let mut call = call.clone();
+                if let Some(last) = call.arguments.last_mut() {
+                    *last = self.unprefixed(last.clone(), builder);
+                }
+                return self.apply(*op, receiver, router, &call);
+            }
             Op::Redirect => {
                 let handler = Handler::Opaque(call.name.to_string());
                 let endpoint = Endpoint {
@@ -76,6 +89,10 @@ impl<'p> Evaluator<'p> {
                 }
                 _ => router,
             },
+            // A wrapper around a scope that has its prefix already.
+            Op::Scope if matches!(self.force(call.argument(0), None), Value::Router(_)) => {
+                argument(self, 0)
+            }
             Op::Scope | Op::Resource => Router {
                 prefix: Some(self.prefix(builder, call.argument(0), op == Op::Scope, call)),
                 ..router
@@ -214,6 +231,25 @@ impl<'p> Evaluator<'p> {
         router
     }
 
+    /// Some routers, without the prefixes that they were given as a whole.
+    fn unprefixed(&mut self, value: Value<'p>, builder: &'static Builder) -> Value<'p> {
+        let bare = self.alternatives(value, Some(builder)).into_iter().map(|(guard, value)| {
+            let value = match value {
+                Value::Router(router) => Router { prefix: None, ..Router::clone(&router) }.into(),
+                Value::List(list) => {
+                    let items = list.items.iter().cloned();
+                    let items = items.map(|(guard, item)| {
+                        (guard, self.deeper(|this| this.unprefixed(item, builder)))
+                    });
+                    Value::list(items.collect())
+                }
+                other => other,
+            };
+            (guard, value)
+        });
+        Value::list(bare.collect())
+    }
+
     /// The methods that a filter or guard names.
     fn methods(&mut self, value: Value<'p>) -> Vec<Method> {
         let (name, inner) = match self.force(value, None) {
@@ -292,6 +328,7 @@ impl<'p> Evaluator<'p> {
         if paths.is_empty() {
             paths.push((Guard::default(), super::Text::gap(false)));
         }
-        Prefix { paths: paths.into(), is_base, span: call.span }
+        let argument = call.syntax.first().map_or(call.span, Spanned::span);
+        Prefix { paths: paths.into(), is_base, span: call.span, argument }
     }
 }

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use syn::{Item, PathArguments, ext::IdentExt};
 
-use super::{Call, Evaluator, Frame, Guard, Value, flow::Exit, lazy::Work, value::Variable};
+use super::{
+    Call, Evaluator, Frame, Guard, Text, Unknown, Value, flow::Exit, lazy::Work, value::Variable,
+};
 use crate::{
     load::DefId,
     resolve::{External, Namespace, Res, Scope, Ty, words},
@@ -58,6 +60,17 @@ impl<'p> Evaluator<'p> {
         };
         match &owner {
             Ty::External(path, _) => Value::External(path.join(&call.name)),
+            // A type parameter, or `Self` in a trait, which a caller may supply.
+            Ty::Unknown(name)
+                if scope.self_ty.is_none() && &**name == "Self"
+                    || scope.generics.iter().any(|(_, ty)| *ty == owner) =>
+            {
+                if call.name.starts_with(char::is_uppercase) {
+                    Value::Text(Text::unread(true))
+                } else {
+                    Value::Unknown(Unknown { from_caller: true, ..Unknown::default() })
+                }
+            }
             _ => {
                 let members = self.members(&owner, call);
                 members

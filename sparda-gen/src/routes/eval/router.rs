@@ -35,7 +35,10 @@ pub(crate) struct Prefix {
     pub(crate) paths: Rc<[(Guard, Text)]>,
     /// Whether further segments follow, so that a run-time value can be taken as empty.
     pub(crate) is_base: bool,
+    /// The call's name.
     pub(crate) span: Span,
+    /// The path as it is written.
+    pub(crate) argument: Span,
 }
 
 #[derive(Clone)]

@@ -71,8 +71,7 @@ impl<'p> Evaluator<'p> {
                 vec![(Guard::default(), config)]
             }
             Value::Record(record) => {
-                let (def, scope) =
-                    self.conversion(record.ty.as_ref()?, |ty| builder_of(ty).is_some())?;
+                let (def, scope) = self.conversion(record.ty.as_ref()?, holds_routes)?;
                 vec![(
                     Guard::default(),
                     self.invoke(
@@ -248,4 +247,9 @@ impl<'p> Evaluator<'p> {
             Guard::default()
         }
     }
+}
+
+/// Whether a type is a builder, or a vector as Rocket's routes come in.
+fn holds_routes(ty: &Ty) -> bool {
+    builder_of(ty).is_some() || matches!(ty, Ty::External(path, _) if path.is("std", "Vec"))
 }

@@ -3,10 +3,7 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{Call, Evaluator, Guard, Value};
-use crate::{
-    load::DefId,
-    resolve::{Namespace, Res, Ty},
-};
+use crate::{load::DefId, resolve::Ty};
 
 /// A string in which some stretches may be known only at run time.
 #[derive(Clone, Default)]
@@ -14,6 +11,8 @@ pub(crate) struct Text {
     /// The text, with [`Text::GAP`] for each unknown stretch.
     pub(crate) string: Rc<str>,
     pub(crate) from_caller: bool,
+    /// Whether a gap is a constant that could not be read, which must not be taken as empty.
+    pub(crate) is_unread: bool,
     /// The items that it was made in or returned from.
     pub(crate) origins: Rc<BTreeSet<DefId>>,
 }
@@ -25,6 +24,10 @@ impl Text {
 
     pub(crate) fn gap(from_caller: bool) -> Self {
         Self { string: Self::GAP.to_string().into(), from_caller, ..Self::default() }
+    }
+
+    pub(crate) fn unread(from_caller: bool) -> Self {
+        Self { is_unread: true, ..Self::gap(from_caller) }
     }
 
     pub(crate) fn known(&self) -> Option<&str> {
@@ -47,6 +50,7 @@ impl Text {
     fn followed_by(&self, other: &Self) -> Self {
         Self {
             from_caller: self.from_caller || other.from_caller,
+            is_unread: self.is_unread || other.is_unread,
             origins: Rc::new(self.origins.union(&other.origins).copied().collect()),
             ..self.changed(&format!("{}{}", self.string, other.string))
         }
@@ -72,9 +76,12 @@ impl<'p> Evaluator<'p> {
                 // The default of an option, whose type is not known.
                 Value::List(list) if list.items.is_empty() => Some(Value::Text(Text::default())),
                 Value::External(path) if path.name().starts_with(char::is_uppercase) => {
-                    self.open_constant(path, call)
+                    Some(self.open_function(path, call).unwrap_or(Value::Text(Text::unread(false))))
                 }
-                Value::Record(_) => self.display(&value, call),
+                // A variant is a constant, even if a derive decides how it is spelled.
+                Value::Record(it) => self
+                    .display(&value, call)
+                    .or_else(|| it.variant.map(|_| Value::Text(Text::unread(false)))),
                 _ => None,
             };
             match shown.and_then(|shown| self.deeper(|this| Some(this.texts(shown, call)))) {
@@ -167,16 +174,5 @@ impl<'p> Evaluator<'p> {
         let declaration = declarations.next()?;
         drop(declarations);
         Some(self.declared_value(def, declaration.path))
-    }
-
-    fn open_constant(
-        &mut self,
-        path: &crate::resolve::External,
-        call: &Call<'p>,
-    ) -> Option<Value<'p>> {
-        match self.program.open(path, Namespace::Value)? {
-            Res::External(further) if further == *path => None,
-            res => Some(self.resolved(res, call)),
-        }
     }
 }

@@ -69,3 +69,18 @@ fn mount() {
     check(fixture, "GET / a");
     assert_eq!(inspect(fixture, |_, app| app.mount.map(|it| it.location.line)), Some(4));
 }
+
+#[test]
+fn utoipas_wrappers_around_scopes_and_configs() {
+    check(
+        r#"//- deps utoipa-actix-web@0.1
+        use actix_web::{App, HttpServer, get, web};
+        use utoipa_actix_web::{scope, service_config::ServiceConfig};
+        #[get("/a")] async fn a() {}
+        fn plain(config: &mut ServiceConfig) { config.map(|it| it.service(a)); }
+        fn main() {
+            HttpServer::new(|| App::new().into_utoipa_app().configure(plain).service(scope(web::scope("/w")).service(a)));
+        }"#,
+        "GET /a a\nGET /w/a a",
+    );
+}

@@ -89,6 +89,49 @@ fn loco() {
 }
 
 #[test]
+fn loco_verbs_and_the_prefixes_that_merging_drops() {
+    check(
+        r#"//- deps loco-rs@1
+        use loco_rs::prelude::*;
+        fn inner() -> Routes { Routes::at("dropped").post("/b", a) }
+        fn notes() -> Routes { Routes::at("notes").get("/a", a).merge_all(vec![inner()]).nest("n", inner()) }
+        async fn a() {}"#,
+        "GET /notes/a a\nPOST /notes/b a\nPOST /notes/n/b a",
+    );
+}
+
+#[test]
+fn loco_hands_its_routes_to_the_hook_that_mounts() {
+    check(
+        r#"//- deps loco-rs@1
+        use axum::Router as AxumRouter;
+        use loco_rs::{app::Hooks, controller::AppRoutes, prelude::*};
+        struct App;
+        impl Hooks for App {
+            fn routes(_: &AppContext) -> AppRoutes { AppRoutes::empty().add_route(Routes::new().get("/a", a)) }
+            async fn after_routes(router: AxumRouter, _: &AppContext) -> Result<AxumRouter> {
+                Ok(sparda::axum::mount(router.route("/late", get(a)), sparda::tools!()))
+            }
+        }
+        async fn a() {}"#,
+        "GET /a a\nGET /late a",
+    );
+}
+
+#[test]
+fn aide_typed_routes_with_docs() {
+    check(
+        r#"//- deps aide@0.15
+        #[typed_path("/a/{id}")] struct A { id: u8 }
+        async fn a(_: A) {}
+        fn app() -> aide::axum::ApiRouter {
+            aide::axum::ApiRouter::new().typed_put_with(a, |it| it).api_route_docs("/b", docs)
+        }"#,
+        "PUT /a/{id} a",
+    );
+}
+
+#[test]
 fn extension_traits_in_the_chain() {
     check_router(
         r#"Router::new().read("/a", a).traced().pipe(|it| it.route("/b", get(b))).with_metrics("/metrics")"#,

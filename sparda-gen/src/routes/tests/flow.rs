@@ -167,3 +167,14 @@ fn what_cannot_be_followed_is_never_dropped_in_silence() {
         unresolved: cannot follow what `config.hook` adds",
     );
 }
+
+#[test]
+fn routers_from_joined_futures_and_numbered_lists() {
+    check_router(
+        r#"let (mut all, other) = tokio::try_join!(one("/a"), one("/b"))?;
+        for (n, it) in [other].into_iter().enumerate() { all = all.nest(&format!("/v{n}"), it); }
+        all"#,
+        "async fn one(path: &str) -> Result<Router> { Ok(Router::new().route(path, get(a))) }",
+        "GET /a a\nGET /v0/b a",
+    );
+}

@@ -15,7 +15,7 @@ fn the_largest_listener_is_the_app_and_the_others_are_named() {
         &format!(
             "{TWO_ROUTERS} fn main() {{ spawn(move || axum::serve(l, metrics())); tokio::select! {{ r = axum::serve(l, api()) => {{}} _ = stop() => {{}} }} }}"
         ),
-        "GET /a a\nGET /b a\nnote: left out 1 route of `app::main`, served by another listener",
+        "GET /a a\nGET /b a\nnote: left out `GET /metrics`, served by another listener",
     );
 }
 
@@ -25,7 +25,7 @@ fn the_router_given_to_mount_is_the_app_whatever_its_size() {
         &format!(
             "{TWO_ROUTERS} fn main() {{ axum::serve(l, api()); axum::serve(l, sparda::axum::mount(metrics(), sparda::tools!())); }}"
         ),
-        "GET /metrics a\nnote: left out 2 routes of `app::main`, served by another listener",
+        "GET /metrics a\nnote: left out `GET /a`, `GET /b`, served by another listener",
     );
 }
 
@@ -35,7 +35,7 @@ fn an_app_served_in_an_unknown_way_beats_a_small_listener() {
         &format!(
             r#"{TWO_ROUTERS} fn main() {{ axum::serve(l, metrics()); host(Router::new().nest("/v1", api())); }}"#
         ),
-        "GET /v1/a a\nGET /v1/b a\nnote: left out 1 route of `app::main`, served by another listener",
+        "GET /v1/a a\nGET /v1/b a\nnote: left out `GET /metrics`, served by another listener",
     );
 }
 
@@ -47,7 +47,7 @@ fn a_router_that_may_be_under_a_prefix_is_not_listed_without_it() {
         ),
         "GET /metrics a
         unresolved: cannot follow `REGISTRY.first()`
-        note: left out 2 routes of `app::api`, not known to be served",
+        note: left out `GET /a`, `GET /b`, not known to be served",
     );
 }
 
@@ -126,4 +126,30 @@ fn sources_are_what_routes_came_from_and_nothing_that_merely_ran() {
         ("prefix", Role::Whole),
     ];
     assert_eq!(sources, expected.map(|(name, role)| (name.to_owned(), role)));
+}
+
+#[test]
+fn a_traits_default_method_serves_what_its_implementor_supplies() {
+    check(
+        r#"use axum::{Router, routing::get}; async fn a() {}
+        trait Server { fn api() -> Router; fn start() { axum::serve(l, Router::new().nest("/v1", Self::api())); } }
+        struct Query;
+        impl Server for Query { fn api() -> Router { Router::new().route("/a", get(a)) } }
+        fn main() { Query::start() }"#,
+        "GET /v1/a a",
+    );
+}
+
+#[test]
+fn a_function_that_is_cut_short_elsewhere_is_no_error() {
+    let nested =
+        (0..30).map(|n| format!("fn f{n}(r: Router) -> Router {{ f{0}(f{0}(r)) }}", n + 1));
+    let nested: String = nested.collect();
+    let source = format!(
+        "{TWO_ROUTERS} {nested} fn f30(r: Router) -> Router {{ r }} fn main() {{ axum::serve(l, api()); }}"
+    );
+    inspect(&source, |_, app| {
+        assert_eq!(app.routes.len(), 2);
+        assert!(!app.unresolved.is_empty() && !app.unresolved.iter().any(|it| it.is_error()));
+    });
 }

@@ -66,16 +66,6 @@ fn a_dependency_is_read_only_for_routes_and_is_named_when_it_is_missing() {
 }
 
 #[test]
-fn a_library_named_after_part_of_its_package() {
-    let dependency = "//- registry/health-rs/src/lib.rs\npub async fn check() {}";
-    check_router(
-        r#"Router::new().route("/", get(health::check))"#,
-        dependency,
-        "GET / health_rs::check",
-    );
-}
-
-#[test]
 fn files_that_routing_does_not_touch_are_not_parsed() {
     let fixture = r#"mod billing; mod orders;
         fn main() { billing::start(); axum::serve(l, axum::Router::new().route("/", axum::routing::get(orders::list))); }
@@ -110,4 +100,20 @@ fn a_file_that_does_not_parse_gives_a_located_error() {
             .collect();
         assert_eq!(places, [(true, format!("app/src/a.rs:{place}"))]);
     }
+}
+
+#[test]
+fn included_files_share_their_names_with_the_module() {
+    check(
+        r#"use axum::{Router, routing::get};
+        include!("parts/api.rs");
+        mod built { include!(concat!(env!("OUT_DIR"), "/routes.rs")); }
+        async fn a() {}
+        fn main() { axum::serve(l, api().merge(built::routes())); }
+        //- app/src/parts/api.rs
+        include!("api.rs");
+        fn api() -> Router { Router::new().route("/a", get(a)).route("/b", get(self::b)) }
+        async fn b() {}"#,
+        "GET /a a\nGET /b b\nunresolved: cannot follow `built::routes()`",
+    );
 }

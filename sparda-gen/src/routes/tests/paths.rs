@@ -67,3 +67,38 @@ fn a_default_that_settings_can_replace_is_not_the_path() {
         "unresolved: cannot work out this path\nunresolved: cannot work out this path",
     );
 }
+
+#[test]
+fn a_type_parameters_constant_comes_from_the_caller() {
+    super::check(
+        r#"use axum::{Router, routing::get}; async fn a() {}
+        struct Main; impl Net for Main { const NAME: &str = "main"; }
+        fn go<N: Net>() { axum::serve(l, Router::new().nest(&format!("/{}", N::NAME), Router::new().route("/a", get(a)))); }
+        fn main() { go::<Main>() }"#,
+        "GET /main/a a",
+    );
+}
+
+#[test]
+fn a_constant_that_cannot_be_read_is_not_taken_as_empty() {
+    for prefix in ["under::<_>()", r#"env!("BASE")"#, "Version::One", "tokio::BASE"] {
+        check_router(
+            &format!(
+                r#"Router::new().route("/a", get(a)).nest(&format!("/{{}}", {prefix}), inner())"#
+            ),
+            r#"#[derive(Display)] enum Version { One }
+            fn under<N: Net>() -> &'static str { N::NAME }
+            fn inner() -> Router { Router::new().route("/b", get(b)) }"#,
+            "GET /a a\nunresolved: cannot work out this path",
+        );
+    }
+}
+
+#[test]
+fn a_warning_about_a_prefix_points_at_the_prefix() {
+    let source = r#"use axum::{Router, routing::get};
+        fn main() { axum::serve(l, Router::new().nest(&settings.base, Router::new().route("/a", get(a)))); }"#;
+    super::inspect(source, |_, app| {
+        assert_eq!(app.warnings[0].location.as_ref().unwrap().source(), "&settings.base");
+    });
+}

@@ -76,3 +76,15 @@ fn okapi() {
         }"#;
     check(&format!("{HANDLERS}{app}"), "PUT /c c\nGET /v1/x/inner a");
 }
+
+#[test]
+fn a_uri_as_the_base_and_a_type_that_converts_to_routes() {
+    check(
+        r#"use rocket::{Route, get, routes, uri};
+        #[get("/a")] fn a() {}
+        struct Api;
+        impl From<Api> for Vec<Route> { fn from(_: Api) -> Self { routes![a] } }
+        fn main() { rocket::build().mount(uri!("/api"), Api).launch(); }"#,
+        "GET /api/a a",
+    );
+}
