@@ -189,7 +189,7 @@ describe("a server that misbehaves", () => {
         unset: { ...wayward, env: { TOKEN: variable("NOT_SET_ANYWHERE") } },
         silent: { command: "node", args: ["-e", "process.stdin.resume()"] },
         slow: wayward,
-        well: wayward,
+        well: { ...wayward, args: [...wayward.args, "--initialize-first"] },
       },
       tools: { slow_hang: { timeout_ms: 2000 } },
       limits: { callsInFlight: 20 },

@@ -6,15 +6,21 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use rmcp::{
     ClientHandler, Peer, RoleClient,
     model::{
         ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter,
     },
-    service::{ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle},
+    service::{
+        ClientLifecycleMode, NotificationContext, RunningService, serve_client_with_lifecycle,
+    },
 };
 use serde_json::Value;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    process::Child,
+    time::{Instant, sleep, timeout},
+};
 
 use super::{
     State, Upstream,
@@ -68,28 +74,17 @@ struct Supervisor<'a> {
 impl Supervisor<'_> {
     /// Serves one connection, and says why it ended.
     async fn connect(&mut self, launch: &Launch) -> Result<Infallible, String> {
-        let client = Client(self.upstream.clone());
         let either_era = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
-            legacy_version: Some(ProtocolVersion::V_2025_11_25),
+            legacy_version: None,
         };
-        let (connected, _watchdog) = match &launch.way {
-            Way::Child(program) => {
-                let (child, watchdog) = program.spawn()?;
-                let connecting = serve_client_with_lifecycle(client, child, either_era);
-                (timeout(HANDSHAKE, connecting).await, watchdog)
+        let (service, _watchdog) = match handshake(self.upstream, launch, either_era).await {
+            // Some older servers exit when their first message is not `initialize`.
+            Err(_) if matches!(launch.way, Way::Child(_)) => {
+                handshake(self.upstream, launch, ClientLifecycleMode::Initialize).await?
             }
-            Way::Http(address) => {
-                let http = address.transport()?;
-                (
-                    timeout(HANDSHAKE, serve_client_with_lifecycle(client, http, either_era)).await,
-                    None,
-                )
-            }
+            connected => connected?,
         };
-        let service = connected
-            .map_err(|_| "it did not answer the handshake")?
-            .map_err(|error| format!("the handshake failed: {error}"))?;
         let (peer, upstream) = (service.peer().clone(), self.upstream);
         tokio::select! {
             _ = service.waiting() => Err("it closed the connection".to_owned()),
@@ -120,6 +115,25 @@ impl Supervisor<'_> {
             let _ = timeout(RELIST, upstream.relist.notified()).await;
         }
     }
+}
+
+async fn handshake(
+    upstream: &Arc<Upstream>,
+    launch: &Launch,
+    mode: ClientLifecycleMode,
+) -> Result<(RunningService<RoleClient, Client>, Option<Child>), String> {
+    let client = Client(upstream.clone());
+    let (connecting, watchdog) = match &launch.way {
+        Way::Child(program) => {
+            let (child, watchdog) = program.spawn()?;
+            (serve_client_with_lifecycle(client, child, mode).boxed(), watchdog)
+        }
+        Way::Http(address) => {
+            (serve_client_with_lifecycle(client, address.transport()?, mode).boxed(), None)
+        }
+    };
+    let connected = timeout(HANDSHAKE, connecting).await.map_err(|_| "it did not answer")?;
+    Ok((connected.map_err(|error| format!("the handshake failed: {error}"))?, watchdog))
 }
 
 /// In revision 2026-07-28, changes are announced only to a client that is listening.
@@ -156,6 +170,7 @@ impl ClientHandler for Client {
     fn get_info(&self) -> ClientConfig {
         let sparda = Implementation::new("sparda", env!("CARGO_PKG_VERSION"));
         ClientConfig::new(ClientCapabilities::default(), sparda)
+            .with_protocol_version(ProtocolVersion::V_2025_11_25)
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {

@@ -22,6 +22,7 @@ for await (const line of createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined || params?.name === "hang") continue;
   if (params?.name === "crash") process.exit(1);
+  if (method === "server/discover" && process.argv.includes("--initialize-first")) process.exit(1);
   if (params?.name === "grow") {
     tools.push(read("grown"));
     send({ method: "notifications/tools/list_changed" });
