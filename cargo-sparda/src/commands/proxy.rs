@@ -5,7 +5,7 @@
 
 use std::{
     fs, io,
-    net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
     path::Path,
 };
 
@@ -160,15 +160,15 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
 }
 
 /// The URL by which this machine reaches a listener.
-fn own_url(mut address: SocketAddr, path: &str) -> Result<Url, Diagnostic> {
+fn own_url(mut address: SocketAddr, path: &str) -> Result<Url, Failure> {
     match address.ip() {
         IpAddr::V4(any) if any.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
         IpAddr::V6(any) if any.is_unspecified() => {
-            address.set_ip(std::net::Ipv6Addr::LOCALHOST.into())
+            address.set_ip(Ipv6Addr::LOCALHOST.into());
         }
         _ => {}
     }
-    web_address(&format!("http://{address}{path}")).map_err(Diagnostic::error)
+    Ok(web_address(&format!("http://{address}{path}")).map_err(Diagnostic::error)?)
 }
 
 #[cfg(unix)]

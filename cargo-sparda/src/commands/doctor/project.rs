@@ -127,7 +127,7 @@ pub(super) fn keys(home: &Home) -> Finding {
         let cure = format!("delete what is there and run `cargo sparda init`, or set {variable}");
         match &keys {
             Err(error) => {
-                faults.push(fault(format!(".sparda/{file} is unreadable: {error}"), cure))
+                faults.push(fault(format!(".sparda/{file} is unreadable: {error}"), cure));
             }
             Ok(keys) if keys.is_empty() && (needs_key || role == Role::Operator) => {
                 faults.push(fault(format!("there is no key in .sparda/{file}"), cure));

@@ -191,7 +191,7 @@ fn indented(json: &str) -> String {
             '"' if !escaped => in_string = !in_string,
             _ if in_string => {}
             '{' | '[' if matches!(characters.peek(), Some('}' | ']')) => {
-                out.extend(characters.next())
+                out.extend(characters.next());
             }
             '{' | '[' | ',' => {
                 depth += usize::from(c != ',');
