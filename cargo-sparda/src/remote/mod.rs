@@ -118,7 +118,10 @@ pub(crate) struct Event {
 
 impl Remote {
     pub(crate) fn new(url: Url, state: &Path) -> Result<Self, Failure> {
-        let client = http_client::builder(&url).build();
+        // A call on a kept connection to an app that has just stopped would have an unknown outcome,
+        // where a new connection is plainly refused. Only TLS costs enough to be worth that.
+        let kept = if url.scheme() == "https" { usize::MAX } else { 0 };
+        let client = http_client::builder(&url).pool_max_idle_per_host(kept).build();
         let client = client.map_err(|error| Diagnostic::error(cause(&error)))?;
         Ok(Self { url, state: state.to_owned(), client })
     }
