@@ -50,8 +50,6 @@ fn an_app_behind_a_proxy_needs_no_setup() {
 #[test]
 fn each_fault_in_a_file_is_found_with_its_cure() {
     let (project, _app, _proxy) = healthy();
-    let key = project.read(".sparda/key");
-    let operator_key = project.read(".sparda/operator-key");
     let (manifest, config) = ("store/Cargo.toml", "store/sparda.json");
     let edits = [
         (
@@ -81,17 +79,6 @@ fn each_fault_in_a_file_is_found_with_its_cure() {
             "does not mount",
             "`mount`",
         ),
-        (".sparda/key", &key, "", "keys", "no key in .sparda/key", "cargo sparda init"),
-        (".sparda/key", &key, &operator_key, "keys", "also the operator key", "delete"),
-        (".sparda/key", &key, "another", "reachability", "401", "restart the app"),
-        (
-            ".sparda/operator-key",
-            &operator_key,
-            "another",
-            "reachability",
-            "401",
-            "restart the app",
-        ),
     ];
     // Without its file, `doctor` would take an app with no `sparda` for one behind this proxy.
     fs::remove_dir_all(project.path(".sparda/proxies")).unwrap();
@@ -110,6 +97,15 @@ fn each_fault_in_a_file_is_found_with_its_cure() {
         fs::remove_file(project.path(path)).unwrap();
     }
     project.sparda("doctor").succeeds();
+
+    for variable in ["SPARDA_KEY", "SPARDA_OPERATOR_KEY"] {
+        let output = Output::of(project.command("doctor").env(variable, "another"));
+        finds(output, "reachability", "401", "the keys that the app has");
+    }
+    project.write(".sparda/key", "");
+    finds(project.sparda("doctor"), "keys", "no key in .sparda/key", "cargo sparda init");
+    project.write(".sparda/key", &project.read(".sparda/operator-key"));
+    finds(project.sparda("doctor"), "keys", "also the operator key", "delete");
 
     fs::create_dir(project.path(".sparda/audit.jsonl")).unwrap();
     finds(project.sparda("doctor"), "state", "audit log cannot be written", "SPARDA_AUDIT");

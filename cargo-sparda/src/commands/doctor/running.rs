@@ -78,8 +78,8 @@ fn unreachable(trouble: &Trouble) -> Diagnostic {
     let cure = match trouble {
         Trouble::Unsent(_) => "start the app, or correct `url` in sparda.json",
         Trouble::Refused { status: StatusCode::UNAUTHORIZED, .. } => {
-            "restart the app so that it reads .sparda/, or set SPARDA_KEY and SPARDA_OPERATOR_KEY \
-             to the keys that it was started with"
+            "start the app in this workspace, or set SPARDA_KEY and SPARDA_OPERATOR_KEY to the \
+             keys that the app has"
         }
         Trouble::Refused { status: StatusCode::SERVICE_UNAVAILABLE, .. } => {
             "mend what the app reports, and restart it"
