@@ -23,10 +23,12 @@ mod learn;
 mod pipeline;
 #[cfg(feature = "proxy")]
 pub mod proxy;
+mod replicas;
 mod settings;
 mod shape;
 pub mod state;
 mod store;
+mod telemetry;
 pub mod text;
 mod tools;
 #[cfg(feature = "upstreams")]

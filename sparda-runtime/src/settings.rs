@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use sparda_core::config::{Config, Flywheel};
 
-use crate::{Tools, state};
+use crate::{Tools, state, telemetry::SpanHook};
 
 /// Why the runtime cannot work. `/mcp` answers 503 with this, and the app serves on.
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +23,7 @@ pub(crate) struct Settings {
     pub(crate) flywheel: Flywheel,
     pub(crate) quarantine: Duration,
     pub(crate) record_sequences: bool,
+    pub(crate) on_span: Option<SpanHook>,
 }
 
 impl Settings {
@@ -46,6 +47,7 @@ impl Settings {
             flywheel: tools.choice("SPARDA_FLYWHEEL", &modes)?.unwrap_or(config.flywheel),
             quarantine: tools.millis("SPARDA_QUARANTINE_MS")?.unwrap_or(Duration::from_secs(60)),
             record_sequences: record_sequences.unwrap_or(config.labs.record_sequences),
+            on_span: tools.on_span.clone(),
         })
     }
 

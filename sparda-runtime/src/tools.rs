@@ -1,11 +1,15 @@
 //! The value that `sparda::tools!()` expands to.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
+use http::HeaderMap;
 use sparda_core::{
     config::{Config, ConfigError},
     manifest::Manifest,
 };
+use tracing::Span;
+
+use crate::telemetry::SpanHook;
 
 /// An app's generated tools and its `sparda.json`, ready to be mounted.
 #[must_use = "tools do nothing until they are mounted"]
@@ -13,6 +17,7 @@ pub struct Tools {
     pub(crate) manifest: Manifest,
     pub(crate) config: Result<Config, ConfigError>,
     pub(crate) files: &'static [(&'static str, &'static str)],
+    pub(crate) on_span: Option<SpanHook>,
     variables: HashMap<String, String>,
 }
 
@@ -24,7 +29,13 @@ impl Tools {
         config: &str,
         files: &'static [(&'static str, &'static str)],
     ) -> Self {
-        Self { manifest, config: Config::parse(config), files, variables: HashMap::new() }
+        Self {
+            manifest,
+            config: Config::parse(config),
+            files,
+            on_span: None,
+            variables: HashMap::new(),
+        }
     }
 
     /// Lets SPARDA's own tests try many configurations on one compiled app.
@@ -45,6 +56,14 @@ impl Tools {
     /// secret store, or a setting in a test.
     pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// Calls `hook` with each tool call's span, before it is entered, and the headers that the app
+    /// will be sent. They hold the caller's `traceparent`, whether it came as a header or in
+    /// `_meta`, so this is the place for `tracing-opentelemetry`'s `set_parent`.
+    pub fn on_span(mut self, hook: impl Fn(&Span, &HeaderMap) + Send + Sync + 'static) -> Self {
+        self.on_span = Some(Arc::new(hook));
         self
     }
 

@@ -1,6 +1,8 @@
 //! Puts a write to the client's user: by a request of the server's in a 2025 session, and by an
 //! `input_required` result and a retry in 2026-07-28.
 
+use std::time::Duration;
+
 use rmcp::{
     RoleServer,
     model::{
@@ -13,9 +15,14 @@ use rmcp::{
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::writes::{Elicitation, Question, Verdict, approval::PATIENCE};
+use crate::{
+    pipeline::Pipeline,
+    writes::{Elicitation, Question, Verdict, approval::PATIENCE},
+};
 
 const QUESTION: &str = "approval";
+/// Among replicas an answer can be lost unnoticed, and the official clients give up after a minute.
+const PATIENCE_AMONG_REPLICAS: Duration = Duration::from_secs(50);
 
 pub(super) fn availability(client: &ClientCapabilities) -> Elicitation {
     match &client.elicitation {
@@ -47,14 +54,32 @@ pub(super) fn input_required(question: Question) -> InputRequiredResult {
 }
 
 /// Asks within a session. A question that is lost or ignored counts as dismissed.
-pub(super) async fn ask(context: &RequestContext<RoleServer>, question: Question) -> Elicitation {
-    let request = ServerRequest::ElicitRequest(form(question.message));
-    let options = PeerRequestOptions::with_timeout(PATIENCE);
+pub(super) async fn ask(
+    pipeline: &Pipeline,
+    context: &RequestContext<RoleServer>,
+    question: Question,
+) -> Elicitation {
+    let (patience, losses) = match &pipeline.replicas {
+        Some(replicas) => (PATIENCE_AMONG_REPLICAS, Some(replicas.losses.subscribe())),
+        None => (PATIENCE, None),
+    };
+    let lost = async { losses?.changed().await.ok() };
     let asking = async {
-        context.peer.send_request_with_option(request, options).await?.await_response().await
+        let request = ServerRequest::ElicitRequest(form(question.message));
+        let options = PeerRequestOptions::no_options();
+        let mut asked = context.peer.send_request_with_option(request, options).await.ok()?;
+        tokio::select! {
+            biased;
+            answer = &mut asked.rx => return answer.ok()?.ok(),
+            Some(()) = lost => {}
+            () = tokio::time::sleep(patience) => {}
+        }
+        // This closes the dialog. The call does not wait for a client that has stopped reading.
+        tokio::spawn(tokio::time::timeout(patience, asked.cancel(None)));
+        None
     };
     let verdict = match asking.await {
-        Ok(ClientResult::ElicitResult(result)) => verdict(&result),
+        Some(ClientResult::ElicitResult(result)) => verdict(&result),
         _ => Verdict::Dismiss,
     };
     Elicitation::Answered { nonce: question.nonce, verdict }

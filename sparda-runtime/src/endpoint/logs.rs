@@ -2,10 +2,8 @@
 
 #![expect(deprecated, reason = "MCP has deprecated logging, but clients still use it")]
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use http::HeaderValue;
-use parking_lot::Mutex;
 use rmcp::{
     Peer, RoleServer,
     model::{LoggingLevel, LoggingMessageNotificationParam},
@@ -17,35 +15,24 @@ use crate::{
     pipeline::Pipeline,
 };
 
-/// The level that each session has set, by its id. One that has set none is sent nothing.
-#[derive(Default)]
-pub(super) struct Levels(Mutex<HashMap<HeaderValue, LoggingLevel>>);
-
-impl Levels {
-    pub(super) fn set(
-        self: &Arc<Self>,
-        pipeline: &Pipeline,
-        (id, session): (HeaderValue, Arc<Session>),
-        level: LoggingLevel,
-    ) {
-        if self.0.lock().insert(id.clone(), level).is_some() {
-            return;
-        }
-        let (levels, learning) = (self.clone(), pipeline.learning.clone());
-        let mut seq = learning.events.last_seq();
-        let forwarding = async move {
-            while let Some(peer) = session.peer.get()
-                && let next = learning.events.next(seq, session.owner)
-                && let Some((events, last)) = session.closed.run_until_cancelled(next).await
-            {
-                let level = levels.0.lock().get(&id).copied().unwrap_or(level);
-                session.closed.run_until_cancelled(send(peer, events, level)).await;
-                seq = last;
-            }
-            levels.0.lock().remove(&id);
-        };
-        tokio::spawn(pipeline.shutdown.clone().run_until_cancelled_owned(forwarding));
+/// Sets a session's level. The first time, it starts sending the session its events.
+pub(super) fn set_level(pipeline: &Pipeline, session: &Arc<Session>, level: LoggingLevel) {
+    if session.level.lock().replace(level).is_some() {
+        return;
     }
+    let (session, learning) = (session.clone(), pipeline.learning.clone());
+    let mut seq = learning.events.last_seq();
+    let forwarding = async move {
+        while let Some(peer) = session.peer.get()
+            && let next = learning.events.next(seq, session.owner)
+            && let Some((events, last)) = session.closed.run_until_cancelled(next).await
+        {
+            let level = session.level.lock().unwrap_or(level);
+            session.closed.run_until_cancelled(send(peer, events, level)).await;
+            seq = last;
+        }
+    };
+    tokio::spawn(pipeline.shutdown.clone().run_until_cancelled_owned(forwarding));
 }
 
 /// Sends those of `events` that are at least as severe as `threshold`.

@@ -3,7 +3,11 @@
 use std::{borrow::Cow, fmt::Display, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{Method, Request, request::Parts};
+use http::{
+    HeaderValue, Method, Request,
+    header::{ACCEPT, CONTENT_TYPE, HOST},
+    request::Parts,
+};
 use http_body::Body;
 use http_body_util::Full;
 use rmcp::transport::streamable_http_server::{
@@ -15,7 +19,7 @@ use serde_json::value::RawValue;
 use super::{
     Handled, Response, body, direct, refuse, respond,
     server::{Origin, Server},
-    sessions::{SESSION_ID, Session, Sessions},
+    sessions::{Session, Sessions},
 };
 use crate::{caller::Caller, pipeline::Pipeline};
 
@@ -47,7 +51,7 @@ struct GlanceParams<'a> {
 
 impl Mcp {
     pub(super) fn new(pipeline: &Arc<Pipeline>) -> Self {
-        let sessions = Arc::new(Sessions::new(pipeline.settings.config.limits.sessions));
+        let sessions = Arc::new(Sessions::new(pipeline));
         // Hosts and origins have been checked by then, for both ways of framing alike.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
@@ -65,7 +69,10 @@ impl Mcp {
     where
         B: Body<Data = Bytes, Error: Display>,
     {
-        let session = self.sessions.find(&mut head, &caller)?;
+        let session = match self.sessions.find(&mut head, &caller) {
+            Ok(session) => session,
+            Err(id) => Some(Box::pin(self.resume(&id, &caller)).await?),
+        };
         let (text, _lease) = body::read(body, &self.pipeline).await?;
         match direct::call(&self.pipeline, &head, &text, &mut caller, session.as_ref()).await {
             Some(response) => Ok(response),
@@ -88,6 +95,12 @@ impl Mcp {
         {
             session.cancel(id.get());
         }
+        let stream = match (&self.pipeline.replicas, &session) {
+            (Some(replicas), Some(session)) => {
+                Some(self.sessions.route(replicas, session, &mut head, (&method, &text)).await?)
+            }
+            _ => None,
+        };
         let opens_session = session.is_none() && method == "initialize";
         let session = match session {
             None if opens_session && text.len() > LARGEST_INITIALIZE => {
@@ -102,15 +115,20 @@ impl Mcp {
         let arguments = params.arguments.map(|arguments| arguments.get().to_owned());
         head.extensions.insert(Arc::new(Origin { caller, session: session.clone(), arguments }));
 
-        let (verb, id) = (head.method.clone(), head.headers.get(SESSION_ID).cloned());
+        let verb = head.method.clone();
         let request = Request::from_parts(head, Full::new(Bytes::from(text)));
-        let response = match session.filter(|_| opens_session) {
-            Some(session) => self.open(session, request).await?,
-            None => self.rmcp.handle(request).await,
+        let response = match (session.clone(), stream) {
+            (Some(session), _) if opens_session => self.open(session, request).await?,
+            (Some(session), Some(stream)) => {
+                stream.translate(self.rmcp.handle(request).await, session)
+            }
+            _ => self.rmcp.handle(request).await,
         };
         Ok(match (verb, method.as_str()) {
             (Method::DELETE, _) if response.status().is_success() => {
-                self.sessions.forget(id.as_ref());
+                if let Some(session) = session {
+                    self.sessions.end(&self.pipeline, &session).await;
+                }
                 // rmcp says 202, which the official Python client reports as a failure.
                 respond(204, "text/plain", "")
             }
@@ -120,12 +138,32 @@ impl Mcp {
         })
     }
 
+    /// Takes up a session that another replica opened.
+    async fn resume(
+        &self,
+        id: &HeaderValue,
+        caller: &Caller,
+    ) -> Result<Arc<Session>, Box<Response>> {
+        let open = |session: Arc<Session>, handshake: String| {
+            let origin =
+                Origin { caller: caller.clone(), session: Some(session.clone()), arguments: None };
+            let request = Request::post("/")
+                .header(HOST, "localhost")
+                .header(ACCEPT, "application/json, text/event-stream")
+                .header(CONTENT_TYPE, "application/json")
+                .extension(Arc::new(origin))
+                .body(Full::from(handshake));
+            self.open(session, request.expect("its parts are constants"))
+        };
+        self.sessions.resume(&self.pipeline, id, caller, open).await
+    }
+
     /// In a task, because a client that left halfway would leave rmcp a session that nobody closes.
     async fn open(&self, session: Arc<Session>, request: Request<Full<Bytes>>) -> Handled {
         let (rmcp, sessions) = (self.rmcp.clone(), self.sessions.clone());
         let opening = tokio::spawn(async move {
-            let response: Response = rmcp.handle(request).await;
-            sessions.register(response.headers().get(SESSION_ID), session);
+            let mut response: Response = rmcp.handle(request).await;
+            sessions.register(session, &mut response).await;
             response
         });
         Ok(opening.await.map_err(|error| refuse(500, error))?)

@@ -31,6 +31,7 @@ use http::{
 use http_body::Body;
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 
+pub(crate) use self::sessions::SessionNews;
 use self::{
     access::Access,
     mcp::Mcp,

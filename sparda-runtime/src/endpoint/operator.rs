@@ -42,7 +42,7 @@ where
             let since =
                 query.find_map(|pair| pair.strip_prefix("since=")).map_or(Ok(0), str::parse);
             let since = since.map_err(|_| refuse(400, "`since`: expected an event's `seq`."))?;
-            let (events, seq) = pipeline.learning.events.since(since, viewer);
+            let (events, seq) = pipeline.learning.events.everywhere_since(since, viewer);
             Ok(private_json(&json!({ "events": events, "seq": seq })))
         }
         (&Method::GET, ("pending", "")) => {

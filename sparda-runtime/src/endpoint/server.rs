@@ -16,7 +16,7 @@ use rmcp::{
 
 use super::{
     elicit, logs, sampling,
-    sessions::{SESSION_ID, Session},
+    sessions::{self, Session, Update},
 };
 use crate::{
     answer::Answer,
@@ -33,7 +33,6 @@ pub(super) const SESSION_VERSIONS: [ProtocolVersion; 3] =
 #[derive(Clone)]
 pub(super) struct Server {
     pipeline: Arc<Pipeline>,
-    log_levels: Arc<logs::Levels>,
 }
 
 /// What the endpoint learned about a request before handing it to rmcp.
@@ -45,7 +44,7 @@ pub(super) struct Origin {
 
 impl Server {
     pub(super) fn new(pipeline: Arc<Pipeline>) -> Self {
-        Self { pipeline, log_levels: Arc::default() }
+        Self { pipeline }
     }
 
     /// Tells a session's client of changes, for as long as the session lasts.
@@ -100,11 +99,12 @@ impl ServerHandler for Server {
         request: rmcp::model::SetLevelRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        let id = context.extensions.get::<Parts>().and_then(|head| head.headers.get(SESSION_ID));
-        let session = id.cloned().zip(origin(&context.extensions)?.session.clone());
-        let session = session
+        let session = (origin(&context.extensions)?.session.as_ref())
             .ok_or_else(|| ErrorData::invalid_request("A log level needs a session.", None))?;
-        self.log_levels.set(&self.pipeline, session, request.level);
+        logs::set_level(&self.pipeline, session, request.level);
+        if let (Some(replicas), Some(id)) = (&self.pipeline.replicas, session.id.get()) {
+            sessions::share(replicas, id, Update::Level(request.level)).await;
+        }
         Ok(())
     }
 
@@ -148,7 +148,7 @@ impl ServerHandler for Server {
                 (None, _) => result(answer).into(),
                 (Some(question), None) => elicit::input_required(*question).into(),
                 (Some(question), Some(_)) => {
-                    result(run(elicit::ask(&context, *question).await).await).into()
+                    result(run(elicit::ask(pipeline, &context, *question).await).await).into()
                 }
             }
         };
@@ -196,7 +196,7 @@ fn origin(extensions: &Extensions) -> Result<&Arc<Origin>, ErrorData> {
     origin.ok_or_else(|| ErrorData::internal_error("The request has no caller.", None))
 }
 
-fn result(answer: Answer) -> CallToolResult {
+pub(super) fn result(answer: Answer) -> CallToolResult {
     let text = answer.to_json();
     let mut result = CallToolResult::success(Vec::new());
     result.is_error = Some(answer.is_error());

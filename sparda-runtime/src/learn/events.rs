@@ -9,11 +9,15 @@ use std::{
     },
 };
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::Diagnosis;
-use crate::{caller::CallerId, clock};
+use crate::{
+    caller::CallerId,
+    clock,
+    replicas::{News, Replicas},
+};
 
 /// Callers are spread over this many logs, so that they seldom wait for or crowd out one another.
 const SHARDS: usize = 16;
@@ -25,9 +29,12 @@ pub(crate) struct Events {
     last_seq: AtomicU64,
     of_callers: [Shard; SHARDS],
     of_everyone: Shard,
+    /// With replicas: the same events again, numbered alike on all, for a reader whose next
+    /// request may land on any.
+    shared: Option<(Arc<Replicas>, Box<Self>)>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Event {
     pub(crate) seq: u64,
     /// Milliseconds since the Unix epoch.
@@ -43,7 +50,7 @@ pub(crate) struct Event {
     caller: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Source {
     /// A call failed.
@@ -100,21 +107,49 @@ impl Event {
 }
 
 impl Events {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(replicas: Option<Arc<Replicas>>) -> Self {
         let (last_seq, of_callers, of_everyone) = Default::default();
-        Self { last_seq, of_callers, of_everyone }
+        let shared = replicas.map(|replicas| (replicas, Box::new(Self::new(None))));
+        Self { last_seq, of_callers, of_everyone, shared }
     }
 
-    pub(crate) fn record(&self, mut event: Event) {
+    pub(crate) fn record(&self, event: Event) {
         let Event { source, tool, status, message, caller, .. } = &event;
         if *status >= 500 {
             tracing::warn!(?source, tool, status, caller, "{message}");
         } else {
             tracing::info!(?source, tool, status, caller, "{message}");
         }
-        self.shard(caller.as_deref()).send_modify(|log| {
+        if let Some((replicas, _)) = &self.shared {
+            replicas.tell(News::Event(event.clone()));
+        }
+        self.append(event, 1);
+    }
+
+    /// Takes in an event at its `position` in the replicas' common log.
+    pub(crate) fn hear(&self, event: Event, position: u64, is_own: bool) {
+        if !is_own {
+            self.append(event.clone(), 1);
+        }
+        if let Some((_, shared)) = &self.shared {
+            shared.append(event, position.saturating_sub(shared.last_seq()));
+        }
+    }
+
+    /// Like [`Events::since`], but with numbers that every replica understands.
+    pub(crate) fn everywhere_since(&self, seq: u64, viewer: Viewer) -> (Vec<Event>, u64) {
+        match &self.shared {
+            // Another replica was ahead of this one.
+            Some((_, shared)) if seq > shared.last_seq() => (Vec::new(), seq),
+            Some((_, shared)) => shared.since(seq, viewer),
+            None => self.since(seq, viewer),
+        }
+    }
+
+    fn append(&self, mut event: Event, step: u64) {
+        self.shard(event.caller.as_deref()).send_modify(|log| {
             // Numbered under the lock, so that a reader who has seen the number finds the event.
-            event.seq = self.last_seq.fetch_add(1, SeqCst) + 1;
+            event.seq = self.last_seq.fetch_add(step, SeqCst) + step;
             log.truncate(EVENTS_PER_SHARD - 1);
             log.push_front(Arc::new(event));
         });

@@ -12,6 +12,7 @@ mod context;
 mod events;
 mod flywheel;
 mod report;
+mod sharing;
 mod timeline;
 mod vitals;
 mod vocabulary;
@@ -24,10 +25,11 @@ use tokio_util::task::TaskTracker;
 use self::{
     antibodies::Antibodies,
     archive::{Archive, Learned},
-    breaker::Verdict,
+    breaker::{Quarantine, Transition, Verdict},
     circuits::Circuits,
     events::Events,
     flywheel::Flywheel,
+    sharing::Kind,
     timeline::Timeline,
     vitals::{Served, Vitals},
 };
@@ -38,16 +40,20 @@ pub(crate) use self::{
     events::{Event, Source, Viewer},
     flywheel::Lookup,
     report::stats,
+    sharing::{Fact, Tally},
     vitals::Usage,
 };
 use crate::{
     Tools,
     answer::Answer,
     backend::{Content, Failure, Reply},
+    caller::CallerId,
     catalog::Tool,
     clock,
     json::raw,
+    replicas::Replicas,
     settings::Settings,
+    telemetry,
     text::{self, mask},
 };
 
@@ -61,6 +67,7 @@ pub(crate) struct Learning {
     archive: Archive,
     quarantine: Duration,
     tasks: TaskTracker,
+    replicas: Option<Arc<Replicas>>,
 }
 
 /// How one request to a backend went.
@@ -74,31 +81,50 @@ pub(crate) struct Observation<'a> {
 }
 
 impl Learning {
-    pub(crate) fn new(tools: &Tools, settings: &Settings, tasks: TaskTracker) -> Arc<Self> {
+    pub(crate) fn new(
+        tools: &Tools,
+        settings: &Settings,
+        tasks: TaskTracker,
+        replicas: Option<Arc<Replicas>>,
+    ) -> Arc<Self> {
         let (archive, learned) = Archive::open(settings);
         Arc::new(Self {
             vitals: Vitals::new(),
             flywheel: Flywheel::new(settings),
-            events: Events::new(),
+            events: Events::new(replicas.clone()),
             antibodies: Antibodies::new(tools, learned.antibodies),
             circuits: Circuits::new(settings.record_sequences, learned.circuits),
             timeline: Timeline::new(),
             archive,
             quarantine: settings.quarantine,
             tasks,
+            replicas,
         })
     }
 
     /// Asks the breaker. A refusal carries the diagnosis of the failure behind it.
     pub(crate) fn permit(&self, usage: Arc<Usage>) -> Result<Permit, Answer> {
         let (tool, caller) = (usage.tool.clone(), usage.caller);
-        Permit::ask(usage).map_err(|quarantine| {
-            let name = &tool.name;
-            Answer::error(503, format_args!("{name} is quarantined. Wait for `retryInMs`."))
-                .with("reason", quarantine.reason)
-                .with("retryInMs", quarantine.retry_in_ms)
-                .with_some("diagnosis", self.antibodies.find(name, quarantine.status, &caller))
-        })
+        Permit::ask(usage).map_err(|quarantine| self.refusal(&tool.name, caller, quarantine))
+    }
+
+    /// Of the replicas whose next call would be the probe, lets one through.
+    pub(crate) async fn claim_probe(&self, permit: &Permit, tool: &Tool) -> Result<(), Answer> {
+        let Some(replicas) = &self.replicas else { return Ok(()) };
+        for (gate, quarantine) in permit.probes() {
+            if !replicas.is_first(&format!("probe:{gate}"), tool.timeout.min(self.quarantine)).await
+            {
+                return Err(self.refusal(&tool.name, permit.usage().caller, quarantine));
+            }
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, tool: &str, caller: CallerId, quarantine: Quarantine) -> Answer {
+        Answer::error(503, format_args!("{tool} is quarantined. Wait for `retryInMs`."))
+            .with("reason", quarantine.reason)
+            .with("retryInMs", quarantine.retry_in_ms)
+            .with_some("diagnosis", self.antibodies.find(tool, quarantine.status, &caller))
     }
 
     /// Counts a call that was answered from memory.
@@ -123,7 +149,11 @@ impl Learning {
             Err(Failure::Unreadable { status, .. }) if took < tool.timeout => Verdict::of(*status),
             _ => Verdict::of(status),
         };
+        let strikes = self.replicas.as_ref().map(|_| permit.strikes());
         let transitions = permit.settle(verdict, now, self.quarantine);
+        if let Some(before) = strikes {
+            permit.changes(before, &transitions).for_each(|new| self.share(Kind::Breaker(new)));
+        }
 
         let usage = permit.usage();
         let event = |source, message| Event::new(source, usage.caller, &tool.name, status, message);
@@ -145,6 +175,9 @@ impl Learning {
             self.events.record(event(Source::Immune, message));
         }
         for transition in transitions {
+            if matches!(transition, Transition::Quarantined(_)) {
+                telemetry::quarantined(tool);
+            }
             self.events.record(transition.event(usage));
         }
         diagnosis
@@ -162,6 +195,12 @@ impl Learning {
         self.tasks.spawn_blocking(move || {
             this.archive.save(|| Learned::new(this.antibodies.all(), this.circuits.all()));
         });
+    }
+
+    /// Saves and shares something new.
+    fn learned(self: &Arc<Self>, fact: Kind) {
+        self.share(fact);
+        self.save();
     }
 
     /// What was asked for and is not working, for the context and the operator.

@@ -33,8 +33,15 @@ pub(crate) fn stats(pipeline: &Pipeline, caller: Option<&Caller>) -> Value {
             stats["upstreams"] = json!(pipeline.upstreams.health());
         }
         stats["immuneMemory"] = json!(report.antibodies);
-        stats["timeline"] = json!(learning.timeline.intervals());
+        stats["timeline"] = json!(learning.whole_timeline());
         stats["recycling"]["flywheel"]["held"] = json!({ "answers": answers, "bytes": bytes });
+        if let Some(replicas) = &pipeline.replicas {
+            stats["replicas"] = json!(replicas.tallies.lock().len() + 1);
+            let problem = replicas.problem().map(|problem| {
+                format!("Redis is unavailable ({problem}). Writes are refused until it is back.")
+            });
+            stats["warnings"] = learning.warnings().into_iter().chain(problem).collect();
+        }
     }
     stats
 }
@@ -79,6 +86,9 @@ impl Report {
                 tools.iter().map(|(name, tool)| (name.clone(), tool.counts.figures())).collect()
             }
         };
+        if caller.is_none() {
+            learning.add_others(&mut stats);
+        }
         stats.retain(|_, figures| figures.calls > 0);
 
         let catalog = pipeline.catalog.snapshot();

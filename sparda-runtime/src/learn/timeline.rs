@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::vitals::{Counts, Figures, Served};
@@ -19,12 +19,12 @@ pub(super) struct Timeline {
     ring: [(AtomicU64, Counts); INTERVALS],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Interval {
     /// When it began, in milliseconds since the Unix epoch.
-    ts: u64,
+    pub(super) ts: u64,
     #[serde(flatten)]
-    figures: Figures,
+    pub(super) figures: Figures,
 }
 
 impl Timeline {

@@ -12,7 +12,7 @@ use std::{
 
 use parking_lot::{Mutex, RwLock};
 use quick_cache::sync::Cache;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     behavior::Behavior,
@@ -111,7 +111,7 @@ pub(super) struct Counts {
 }
 
 /// [`Counts`] at one moment. The times are of the calls that reached the app.
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Figures {
     pub(super) calls: u64,
@@ -119,6 +119,18 @@ pub(super) struct Figures {
     pub(super) served_from_memory: u64,
     pub(super) avg_ms: f64,
     pub(super) max_ms: f64,
+}
+
+impl Figures {
+    pub(super) fn add(&mut self, other: &Self) {
+        let sent = |figures: &Self| figures.calls.saturating_sub(figures.served_from_memory) as f64;
+        let total_ms = self.avg_ms * sent(self) + other.avg_ms * sent(other);
+        self.calls += other.calls;
+        self.errors += other.errors;
+        self.served_from_memory += other.served_from_memory;
+        self.avg_ms = (total_ms / sent(self).max(1.0) * 100.0).round() / 100.0;
+        self.max_ms = self.max_ms.max(other.max_ms);
+    }
 }
 
 impl Counts {

@@ -1,10 +1,11 @@
-//! Notices every write through the app, by MCP or by ordinary HTTP.
+//! Notices every write through the app, by MCP or by ordinary HTTP, here or on another replica.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicU64, Ordering::SeqCst},
 };
 
+use parking_lot::RwLock;
 use sparda_core::manifest::{Effect, Manifest};
 
 use crate::backend::route::{Site, Template};
@@ -14,11 +15,28 @@ pub(crate) struct Activity {
     ended: AtomicU64,
     /// Routes with a harmless method that are known, or suspected, to have effects.
     unsafe_reads: Vec<Template>,
+    /// Set by a store that replicas share.
+    watcher: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    /// What was last heard of the other replicas, and how often that has changed.
+    elsewhere: RwLock<(Elsewhere, u64)>,
+}
+
+/// The other replicas' writes.
+#[derive(PartialEq)]
+#[cfg_attr(not(feature = "redis"), expect(dead_code))]
+pub(crate) enum Elsewhere {
+    /// None is in progress. The text changes with each.
+    Idle(String),
+    /// One is in progress, or may be.
+    Unknown,
 }
 
 /// A stretch of time with no write in it. Two equal values mean that none happened between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Quiet(u64);
+pub(crate) struct Quiet {
+    here: u64,
+    elsewhere: u64,
+}
 
 /// A write in progress, until it is dropped.
 pub(crate) struct Writing(Arc<Activity>);
@@ -32,11 +50,14 @@ impl Activity {
             begun: AtomicU64::new(0),
             ended: AtomicU64::new(0),
             unsafe_reads: unsafe_reads.map(|tool| site.template(&tool.route)).collect(),
+            watcher: OnceLock::new(),
+            elsewhere: RwLock::new((Elsewhere::Unknown, 0)),
         }
     }
 
     pub(crate) fn begin(self: &Arc<Self>) -> Writing {
         self.begun.fetch_add(1, SeqCst);
+        self.changed();
         Writing(self.clone())
     }
 
@@ -49,13 +70,47 @@ impl Activity {
 
     /// `None` while a write is in progress.
     pub(crate) fn quiet(&self) -> Option<Quiet> {
+        let elsewhere = match self.watcher.get().map(|_| self.elsewhere.read()).as_deref() {
+            None => 0,
+            Some((Elsewhere::Idle(_), changes)) => *changes,
+            Some((Elsewhere::Unknown, _)) => return None,
+        };
+        let (begun, ended) = self.own();
+        (begun == ended).then_some(Quiet { here: ended, elsewhere })
+    }
+
+    /// How many writes have begun in this process, and how many have ended.
+    pub(crate) fn own(&self) -> (u64, u64) {
         let ended = self.ended.load(SeqCst);
-        (self.begun.load(SeqCst) == ended).then_some(Quiet(ended))
+        (self.begun.load(SeqCst), ended)
+    }
+
+    pub(crate) fn changed(&self) {
+        if let Some(watcher) = self.watcher.get() {
+            watcher();
+        }
+    }
+}
+
+#[cfg(feature = "redis")]
+impl Activity {
+    /// Calls `watcher` whenever a write begins or ends here. From now on, there is quiet only
+    /// while the others are known to be idle.
+    pub(crate) fn on_change(&self, watcher: impl Fn() + Send + Sync + 'static) {
+        let _ = self.watcher.set(Box::new(watcher));
+    }
+
+    pub(crate) fn hear(&self, news: Elsewhere) {
+        if self.elsewhere.read().0 != news {
+            let mut elsewhere = self.elsewhere.write();
+            *elsewhere = (news, elsewhere.1 + 1);
+        }
     }
 }
 
 impl Drop for Writing {
     fn drop(&mut self) {
         self.0.ended.fetch_add(1, SeqCst);
+        self.0.changed();
     }
 }

@@ -10,7 +10,10 @@ use futures_util::FutureExt;
 use sparda_core::manifest::{self, Effect, Manifest};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
 
+#[cfg(feature = "redis")]
+pub(crate) use self::activity::Elsewhere;
 pub(crate) use self::{
     activity::{Activity, Quiet, Writing},
     admit::{Gauge, Lease, enabled},
@@ -26,14 +29,19 @@ use crate::{
     catalog::{Catalog, Target, Tool},
     json::Json,
     learn::{self, Diagnosis, Learning, Observation, Permit, Usage},
+    replicas::Replicas,
     settings::{Settings, SetupError},
     shape::{self, View},
     store::{self, Store},
+    telemetry::{self, Measured},
     writes::{self, Elicitation, Writes},
 };
 
 /// How long past its deadline a call is awaited, so that a stream cut at the deadline is heard.
 pub(crate) const GRACE: Duration = Duration::from_millis(50);
+
+/// How long after it has begun a replica's ordinary write may still be unknown to the others.
+const ANNOUNCED_WITHIN: Duration = Duration::from_millis(100);
 
 /// Everything that calls share.
 pub(crate) struct Pipeline {
@@ -42,6 +50,7 @@ pub(crate) struct Pipeline {
     pub(crate) site: Arc<Site>,
     pub(crate) catalog: Catalog,
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) replicas: Option<Arc<Replicas>>,
     pub(crate) writes: Writes,
     pub(crate) learning: Arc<Learning>,
     pub(crate) activity: Arc<Activity>,
@@ -80,7 +89,11 @@ impl Call<'_> {
             admit::within_rate(self.pipeline, &self.caller.principal).await?;
             self.run(tool, arguments).await
         };
-        admitted.await.unwrap_or_else(|refusal| refusal)
+        let measured = Measured::begin(self, tool);
+        let answered = admitted.instrument(measured.span.clone()).await;
+        let answer = answered.unwrap_or_else(|refusal| refusal);
+        measured.end(&answer);
+        answer
     }
 
     /// Calls `tool` on behalf of a call that has already been counted against the rate.
@@ -120,14 +133,18 @@ impl Pipeline {
         builtins.extend(learn::tools());
         let catalog = Catalog::new(&manifest, &site, builtins, &settings);
         let tasks = TaskTracker::new();
-        let learning = Learning::new(tools, &settings, tasks.clone());
+        let activity = Arc::new(Activity::new(&manifest, &site));
+        let store = store::open(tools, &settings, &activity)?;
+        let replicas = Replicas::join(&store);
+        let learning = Learning::new(tools, &settings, tasks.clone(), replicas.clone());
         learning.circuits.restore(&catalog);
         Ok(Arc::new(Self {
             catalog,
             learning,
-            store: store::open(tools, &settings)?,
+            store,
+            replicas,
             writes: Writes::new(&settings),
-            activity: Arc::new(Activity::new(&manifest, &site)),
+            activity,
             bytes_in_flight: Gauge::new(limits.bytes_in_flight, "bytes", "bytesInFlight"),
             calls_in_flight: Gauge::new(limits.calls_in_flight, "calls", "callsInFlight"),
             tasks,
@@ -143,8 +160,20 @@ impl Pipeline {
     /// Starts the background work, on the app's runtime. It is called at the first request, since
     /// there may be no runtime yet when the tools are mounted.
     pub(crate) async fn start(self: &Arc<Self>) {
+        if let Some(replicas) = &self.replicas {
+            replicas.start(self).await;
+        }
         #[cfg(feature = "upstreams")]
         self.upstreams.start(self).await;
+    }
+
+    /// Whether no write has gone through the app, on any replica, since `quiet` was taken.
+    pub(crate) async fn is_still(&self, quiet: Option<Quiet>) -> bool {
+        if let (Some(bus), Some(_)) = (self.store.bus(), quiet) {
+            tokio::time::sleep(ANNOUNCED_WITHIN).await;
+            bus.catch_up().await;
+        }
+        quiet.is_some() && quiet == self.activity.quiet()
     }
 
     pub(crate) fn validate(&self, tool: &Tool, arguments: &mut Json<'_>) -> Result<(), Answer> {
@@ -171,7 +200,8 @@ impl Pipeline {
     }
 
     /// Sends one request and redacts the reply, so that no later stage can see what must not leave.
-    /// A read is given up at its deadline. A write is awaited for as long as it takes.
+    /// A read is given up at its deadline. A write is awaited for as long as it takes, by a
+    /// caller that holds a [`Writing`].
     pub(crate) async fn exchange(
         &self,
         pass: &mut Pass,
@@ -183,12 +213,12 @@ impl Pipeline {
         let Pass { permit, bytes, is_asked_for, diagnosis, .. } = pass;
         let started = Instant::now();
         let mut observe = |sent: Result<&Reply, &Failure>| {
+            telemetry::exchanged(tool, started.elapsed());
             let observation = Observation { tool, sent, started, is_asked_for: *is_asked_for };
             self.learning.observe(permit, observation)
         };
         let deadline = started + tool.timeout;
         let exchange = Exchange { caller, deadline, limits: &self.settings.config.limits, bytes };
-        let _writing = (tool.effect == Effect::Write).then(|| self.activity.begin());
         let mut sending = pin!(async {
             let sent = AssertUnwindSafe(backend.send(request, exchange)).catch_unwind().await;
             shape::redact(sent.map_err(|_| Failure::Panicked)??, &tool.redact)
@@ -213,6 +243,11 @@ impl Pipeline {
 }
 
 impl Pass {
+    /// If this is a quarantined tool's probe, makes sure that no other replica is sending one.
+    pub(crate) async fn claim_probe(&self, pipeline: &Pipeline, tool: &Tool) -> Result<(), Answer> {
+        pipeline.learning.claim_probe(&self.permit, tool).await
+    }
+
     /// Adds what is known of the failure that the request met, if it met one.
     pub(crate) fn diagnosed(&self, answer: Answer) -> Answer {
         answer.with_some("diagnosis", self.diagnosis.as_ref())

@@ -11,6 +11,7 @@ use crate::{
     json::Json,
     learn::{Diagnosis, Lookup},
     shape::View,
+    telemetry,
 };
 
 /// A read's whole reply, before it is shaped.
@@ -33,13 +34,23 @@ impl Call<'_> {
         let usage = pipeline.learning.vitals.usage(tool, caller.id);
         let ticket = match flywheel.look_up(pipeline, (tool, request), (caller, &usage), fresh) {
             Lookup::Hit { reply, age } => {
+                telemetry::recycled(tool);
                 return Ok(Fetched { reply, age: Some(age), diagnosis: None });
             }
             Lookup::Miss(ticket) => ticket,
         };
         let mut pass = pipeline.pass(usage.clone(), true)?;
+        if pipeline.replicas.is_some() {
+            Box::pin(pass.claim_probe(pipeline, tool)).await?;
+        }
         let sent = pipeline.exchange(&mut pass, tool, request, caller).await.map(Arc::new);
         if let Some(ticket) = ticket {
+            // If another replica's write has just changed the answer, the tool is not volatile.
+            if let (Some(bus), Ok(reply)) = (pipeline.store.bus(), &sent)
+                && flywheel.would_surprise(&ticket, reply)
+            {
+                bus.catch_up().await;
+            }
             flywheel.remember(pipeline, ticket, &usage, sent.as_ref().ok());
         }
         let reply = sent.map_err(|failure| pass.diagnosed(failure.into()))?;

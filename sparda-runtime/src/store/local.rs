@@ -16,11 +16,8 @@ use quick_cache::sync::Cache;
 use sparda_core::config::Limits;
 use tokio::time::Instant;
 
-use super::{Change, Expected, Reply, Store, StoreError, Table};
+use super::{Change, ENTRIES, Expected, Reply, Store, StoreError, TABLE_BYTES, Table};
 use crate::{caller::Principal, crypto};
-
-const TABLE_BYTES: usize = 32 << 20;
-const ENTRIES: usize = 16_384;
 
 pub(super) struct LocalStore {
     id: String,
@@ -34,7 +31,7 @@ pub(super) struct LocalStore {
 impl LocalStore {
     pub(super) fn new(limits: Limits) -> Self {
         Self {
-            id: crypto::random_hex::<3>(),
+            id: crypto::random_hex::<4>(),
             limits,
             started: Instant::now(),
             rates: Cache::new(ENTRIES),
@@ -72,8 +69,7 @@ impl LocalStore {
         }
         shelf.remove(key);
         let Change::Put(value, ttl) = change else { return Ok(true) };
-        let capacity = if table == Table::Pending { self.limits.pending_writes } else { ENTRIES };
-        if is_new && !shelf.make_room(capacity, value.len(), table == Table::Outcomes) {
+        if is_new && !shelf.make_room(table.capacity(&self.limits), value.len(), table.evicts()) {
             return Err(StoreError::Full);
         }
         shelf.bytes += value.len();

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     Shown,
-    audit::{Event, Line},
+    audit::{self, Event, Line},
     ledger::{Entry, Ledger, Outcome, Pending, Stage},
 };
 use crate::{answer::Answer, pipeline::Pipeline, text};
@@ -69,7 +69,7 @@ pub(super) async fn decide(
         (ledger.close(entry, Outcome::Declined).await?, Event::Declined { by })
     };
     if decided {
-        pipeline.writes.audit.note(Line::about(&entry.pending, event)).await;
+        audit::note(pipeline, Line::about(&entry.pending, event)).await;
     }
     Ok(decided)
 }

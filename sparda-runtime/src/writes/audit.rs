@@ -16,15 +16,30 @@ use crate::{
     caller::Caller,
     clock,
     json::{self, JsonText},
+    learn::{self, Source},
+    pipeline::Pipeline,
     settings::Settings,
     shape::fit,
-    state,
+    state, telemetry,
     text::mask,
 };
 
 const ROTATE_AT: u64 = 10 << 20;
 const OLD_FILES: u32 = 5;
 const LONGEST_ARGUMENTS: usize = 8 << 10;
+
+/// Records a line that the write cannot go on without.
+pub(super) async fn append(pipeline: &Pipeline, line: Line) -> Result<(), Answer> {
+    pipeline.writes.audit.append(&line).await?;
+    line.report(pipeline);
+    Ok(())
+}
+
+/// Records what has already happened. A failure is logged, and changes nothing.
+pub(super) async fn note(pipeline: &Pipeline, line: Line) {
+    let _ = pipeline.writes.audit.append(&line).await;
+    line.report(pipeline);
+}
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -87,6 +102,22 @@ impl Line {
         let Pending { id, tool, principal, caller, .. } = pending.clone();
         Self { id, event, tool, principal, caller, route: None, arguments: None }
     }
+
+    /// Tells the event log and the metrics.
+    fn report(&self, pipeline: &Pipeline) {
+        let (name, status, message) = match self.event {
+            Event::Requested => ("requested", 202, "Requested.".to_owned()),
+            Event::Approved { by } => ("approved", 200, format!("Approved by the {by}.")),
+            Event::Declined { by } => ("declined", 403, format!("Declined by the {by}.")),
+            Event::Started => return telemetry::write_moved(&self.tool, "started"),
+            Event::Refused { status } => ("refused", status, "Stopped before the app.".to_owned()),
+            Event::Finished { status } => ("finished", status, "Ran once.".to_owned()),
+            Event::Unknown => ("outcome_unknown", 504, "Sent, with no known outcome.".to_owned()),
+        };
+        telemetry::write_moved(&self.tool, name);
+        let event = learn::Event::new(Source::Confirm, &self.caller, &self.tool, status, message);
+        pipeline.learning.events.record(event);
+    }
 }
 
 pub(super) struct Audit {
@@ -111,8 +142,7 @@ impl Audit {
         Self { app: settings.app, sink: Arc::new(Mutex::new(sink)) }
     }
 
-    /// Records a line that the write cannot go on without.
-    pub(super) async fn append(&self, line: Line) -> Result<(), Answer> {
+    async fn append(&self, line: &Line) -> Result<(), Answer> {
         #[derive(Serialize)]
         struct Stamped<'a> {
             ts: String,
@@ -122,7 +152,7 @@ impl Audit {
         }
         let now = jiff::Timestamp::from_millisecond(clock::unix_ms().cast_signed());
         let stamped =
-            Stamped { ts: format!("{:.3}", now.unwrap_or_default()), app: self.app, line: &line };
+            Stamped { ts: format!("{:.3}", now.unwrap_or_default()), app: self.app, line };
         let (sink, text) = (self.sink.clone(), json::to_string(&stamped) + "\n");
         let durable = line.event == Event::Started;
         let written = tokio::task::spawn_blocking(move || sink.lock().write(&text, durable)).await;
@@ -134,11 +164,6 @@ impl Audit {
             );
             Answer::error(503, message)
         })
-    }
-
-    /// Records what has already happened. A failure is logged, and changes nothing.
-    pub(super) async fn note(&self, line: Line) {
-        let _ = self.append(line).await;
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// How long a finished write is remembered, to tell a caller who comes back what happened.
-const MEMORY: Duration = Duration::from_secs(60 * 60);
+pub(super) const MEMORY: Duration = Duration::from_secs(60 * 60);
 
 /// A previewed write.
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use sparda_core::config::Policy;
 
 use super::{
     Shown, Write,
-    audit::{Event, Line},
+    audit::{self, Event, Line},
     ledger::{self, Ledger, Pending, Stage},
     proof::{Baseline, Reader},
 };
@@ -46,7 +46,7 @@ pub(super) async fn preview(call: Call<'_>, write: Write) -> Answered {
         requested_at: now,
         expires_at: now + clock::millis(pipeline.settings.confirm_ttl),
     };
-    pipeline.writes.audit.append(Line::of(&pending.id, Event::Requested, caller, &write)).await?;
+    audit::append(pipeline, Line::of(&pending.id, Event::Requested, caller, &write)).await?;
     Ledger(&*pipeline.store).open(&pending).await?;
 
     let inspect =

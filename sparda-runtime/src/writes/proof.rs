@@ -183,7 +183,7 @@ impl Reader {
             let mut next = read().await?;
             next.restless = now.restless.clone();
             // A field that moved while a write went through the app proves nothing.
-            if quiet_before.is_some() && quiet_before == pipeline.activity.quiet() {
+            if pipeline.is_still(quiet_before).await {
                 next.restless.extend(
                     now.changes(&next, &BTreeSet::new())
                         .into_iter()

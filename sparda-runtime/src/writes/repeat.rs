@@ -1,16 +1,22 @@
 //! The `allow` policy. A write runs at once, unless it repeats one whose answer never arrived.
 
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
 use super::{
     Write,
-    audit::{Event, Line},
-    ledger::{Ledger, Outcome},
+    audit::{self, Event, Line},
+    ledger::{self, Ledger, Outcome},
     run::{self, Origin},
 };
 use crate::{
     answer::{Answer, Answered},
     crypto::{self, Digest},
     json::diff,
-    pipeline::Call,
+    pipeline::{Call, Pipeline},
+    replicas::SILENCE,
+    store::{Change, Expected, StoreError, Table},
 };
 
 pub(super) async fn run_unless_undelivered(call: Call<'_>, write: Write) -> Answered {
@@ -21,6 +27,13 @@ pub(super) async fn run_unless_undelivered(call: Call<'_>, write: Write) -> Answ
         [&caller.id.0, site.as_bytes(), write.tool.name.as_bytes(), arguments.as_bytes()];
     let key = Digest::of(same_write).to_string();
 
+    if died_with_its_replica(pipeline, &key).await? {
+        ledger.forget(&key).await?;
+        let instruction = "You sent this write before, and the server that ran it stopped without \
+                           answering. Read the resource to find out whether it took effect. Sending \
+                           it once more runs it.";
+        return Ok(Answer::undecided("outcome_unknown").with("instruction", instruction));
+    }
     match ledger.outcome(&key).await?.map(|record| record.outcome) {
         Some(Outcome::Finished { status, data }) => {
             ledger.forget(&key).await?;
@@ -37,6 +50,44 @@ pub(super) async fn run_unless_undelivered(call: Call<'_>, write: Write) -> Answ
     }
     let pass = pipeline.clear(&write.tool, caller)?;
     let id = crypto::random_hex::<16>();
-    pipeline.writes.audit.append(Line::of(&id, Event::Requested, caller, &write)).await?;
+    audit::append(pipeline, Line::of(&id, Event::Requested, caller, &write)).await?;
     run::start(call, write, pass, Origin::Allowed { id, key }).await
+}
+
+/// Among replicas, marks a write as running here: one that is killed cannot say so afterwards.
+pub(super) async fn begin_attempt(pipeline: &Pipeline, key: &str) -> Result<(), StoreError> {
+    let Some(bus) = pipeline.store.bus() else { return Ok(()) };
+    let mark = Change::Put(bus.replica().to_owned().into(), ledger::MEMORY);
+    pipeline.store.swap(Table::Outcomes, &attempt(key), Expected::Anything, mark).await.map(drop)
+}
+
+pub(super) async fn end_attempt(pipeline: &Pipeline, key: &str) {
+    if let Some(bus) = pipeline.store.bus() {
+        let own = Expected::Value(bus.replica().to_owned().into());
+        // A mark that stays behind only delays a repeat.
+        let _ = pipeline.store.swap(Table::Outcomes, &attempt(key), own, Change::Remove).await;
+    }
+}
+
+/// If the same write is running on another replica, waits until it ends or that replica is seen to
+/// be alive or dead. A death is reported once.
+async fn died_with_its_replica(pipeline: &Pipeline, key: &str) -> Result<bool, StoreError> {
+    let (store, key) = (&pipeline.store, attempt(key));
+    let Some(bus) = store.bus() else { return Ok(false) };
+    let surely_alive = Instant::now() + SILENCE + Duration::from_secs(1);
+    while let Some(replica) = store.get(Table::Outcomes, &key).await?
+        && replica != bus.replica()
+        && Instant::now() < surely_alive
+    {
+        if store.get(Table::Replicas, &String::from_utf8_lossy(&replica)).await?.is_none() {
+            store.swap(Table::Outcomes, &key, Expected::Value(replica), Change::Remove).await?;
+            return Ok(true);
+        }
+        sleep(Duration::from_millis(20)).await;
+    }
+    Ok(false)
+}
+
+fn attempt(key: &str) -> String {
+    format!("attempt:{key}")
 }

@@ -6,12 +6,14 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::{sync::oneshot, time::sleep};
+use tracing::Instrument;
 
 use super::{
     Write,
-    audit::{Event, Line},
+    audit::{self, Event, Line},
     ledger::{Entry, Ledger, Outcome},
     proof::{self, Baseline, Reader},
+    repeat,
 };
 use crate::{
     answer::{Answer, Answered},
@@ -37,10 +39,11 @@ pub(super) enum Origin {
 }
 
 pub(super) async fn start(call: Call<'_>, write: Write, pass: Pass, origin: Origin) -> Answered {
+    pass.claim_probe(call.pipeline, &write.tool).await?;
     let (client, answer) = oneshot::channel();
     let (pipeline, caller) = (call.pipeline.clone(), call.caller.clone());
     let run = Run { pipeline, caller, write, origin, client: Some(client), lock: None };
-    call.pipeline.tasks.spawn(run.finish(pass));
+    call.pipeline.tasks.spawn(run.finish(pass).in_current_span());
     answer.await.map_err(|_| Answer::undecided("outcome_unknown").with("instruction", READ_IT))
 }
 
@@ -71,8 +74,13 @@ impl Run {
         }
         let (answer, outcome) = match self.prepare().await {
             Ok(before) => {
+                let writing = self.pipeline.activity.begin();
+                self.announce().await;
                 let sent = self.send(&mut pass).await;
-                self.conclude(sent, before).await
+                drop(writing);
+                self.announce().await;
+                let (answer, outcome) = self.conclude(sent, before).await;
+                (pass.diagnosed(answer), outcome)
             }
             Err(refusal) => {
                 let status = refusal.status();
@@ -97,19 +105,37 @@ impl Run {
                 if !self.deliver(answer) {
                     self.remember(outcome).await;
                 }
+                self.end_attempt().await;
             }
         }
     }
 
-    /// Spends the token. This is the step that makes a write happen at most once.
+    /// Spends the token, or marks the attempt. This is what makes a write happen at most once.
     async fn claim(&self) -> Result<(), Answer> {
-        let Origin::Token(entry) = &self.origin else { return Ok(()) };
+        let entry = match &self.origin {
+            Origin::Token(entry) => entry,
+            Origin::Allowed { key, .. } => {
+                return Ok(repeat::begin_attempt(&self.pipeline, key).await?);
+            }
+        };
         if Ledger(&*self.pipeline.store).close(entry, Outcome::Started).await? {
             return Ok(());
         }
         let message = "This token has just been used or declined, so this call wrote nothing. Send \
                        it again to learn the outcome.";
         Err(Answer::error(409, message))
+    }
+
+    async fn end_attempt(&self) {
+        if let Origin::Allowed { key, .. } = &self.origin {
+            repeat::end_attempt(&self.pipeline, key).await;
+        }
+    }
+
+    async fn announce(&self) {
+        if let Some(bus) = self.pipeline.store.bus() {
+            bus.announce().await;
+        }
     }
 
     /// Everything that can still stop the write. Returns its target as it stands.
@@ -127,7 +153,7 @@ impl Run {
             (Some(reader), None) => reader.read(&self.pipeline, &self.caller).await.ok(),
             (None, _) => None,
         };
-        self.pipeline.writes.audit.append(self.line(Event::Started)).await?;
+        audit::append(&self.pipeline, self.line(Event::Started)).await?;
         Ok(before)
     }
 
@@ -254,7 +280,7 @@ impl Run {
     }
 
     async fn audit(&self, event: Event) {
-        self.pipeline.writes.audit.note(self.line(event)).await;
+        audit::note(&self.pipeline, self.line(event)).await;
     }
 
     fn line(&self, event: Event) -> Line {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 pub(crate) use self::prompt::Prompt;
-use super::{Event, Learning, Source, Viewer, one_line, vocabulary::Vocabulary};
+use super::{Event, Learning, Source, Viewer, one_line, sharing::Kind, vocabulary::Vocabulary};
 use crate::{Tools, caller::CallerId, catalog::Tool, clock};
 
 const ANTIBODIES: usize = 1024;
@@ -147,6 +147,14 @@ impl Antibodies {
         self.warning.lock().clone()
     }
 
+    /// Takes another replica's antibody, unless that would put rules in a model's place.
+    pub(super) fn adopt(&self, antibody: Antibody) {
+        if antibody.diagnosis.by != Author::Rules || !self.shared.contains_key(&antibody.signature)
+        {
+            self.keep(antibody);
+        }
+    }
+
     fn keep(&self, antibody: Antibody) {
         let signature = antibody.signature.clone();
         match &antibody.caller {
@@ -205,9 +213,10 @@ impl Learning {
             let diagnosis = Diagnosis { advice, by: Author::Rules, untrusted: false };
             let antibody = Antibody::new((signature.clone(), None), diagnosis.clone());
             // Never in place of a model's diagnosis that arrived in the meantime.
-            let Ok(_) =
-                antibodies.shared.get_or_insert_with(&signature, || Ok::<_, Infallible>(antibody));
-            self.save();
+            let Ok(_) = antibodies
+                .shared
+                .get_or_insert_with(&signature, || Ok::<_, Infallible>(antibody.clone()));
+            self.learned(Kind::Antibody(antibody));
             first = Some(diagnosis);
         }
         match antibodies.consult(&signature, caller) {
@@ -231,6 +240,12 @@ impl Learning {
         case: Case,
         event: Event,
     ) {
+        let claim = format!("diagnosis:{}:{}", case.0, case.1.as_deref().unwrap_or_default());
+        if let Some(replicas) = &self.replicas
+            && !replicas.is_first(&claim, RETRY).await
+        {
+            return;
+        }
         let by = if case.1.is_some() { Author::Sampling } else { Author::Model };
         let advice = model.ask(prompt).await.and_then(|text| {
             // Some models put their reasoning before the answer.
@@ -253,8 +268,9 @@ impl Learning {
         let diagnosis = match advice {
             Ok(advice) => {
                 let diagnosis = Diagnosis { advice, by, untrusted: true };
-                self.antibodies.keep(Antibody::new(case, diagnosis.clone()));
-                self.save();
+                let antibody = Antibody::new(case, diagnosis.clone());
+                self.antibodies.keep(antibody.clone());
+                self.learned(Kind::Antibody(antibody));
                 Some(diagnosis)
             }
             Err(_) => self.antibodies.shared.get(&case.0).map(|by_rules| by_rules.diagnosis),
@@ -266,6 +282,12 @@ impl Learning {
 impl Antibody {
     fn new((signature, caller): Case, diagnosis: Diagnosis) -> Self {
         Self { signature, diagnosis, ts: clock::unix_ms(), caller }
+    }
+
+    /// The rules' antibody has a key of its own, so that it never overwrites a model's.
+    pub(super) fn key(&self) -> String {
+        let by_rules = (self.diagnosis.by == Author::Rules).then_some("rules");
+        format!("{}:{}", self.signature, by_rules.or(self.caller.as_deref()).unwrap_or("model"))
     }
 
     pub(super) fn tool(&self) -> &str {

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use self::links::{Link, Reading};
-use super::vocabulary::Vocabulary;
+use super::{sharing::Kind, vocabulary::Vocabulary};
 use crate::{
     backend::Reply,
     caller::CallerId,
@@ -203,18 +203,25 @@ impl Circuits {
     }
 
     fn mint(&self, pipeline: &Pipeline, circuit: &Circuit) {
-        let (catalog, name) = (&pipeline.catalog, circuit.name());
-        if catalog.find(&name).is_some() {
-            return;
+        if self.adopt(circuit, &pipeline.catalog) {
+            tracing::info!(tool = circuit.name(), "minted a circuit");
+            pipeline.learning.learned(Kind::Circuit(circuit.clone()));
+        }
+    }
+
+    /// Offers `circuit`, if it is new and fits these tools.
+    pub(super) fn adopt(&self, circuit: &Circuit, catalog: &Catalog) -> bool {
+        if !self.is_on || catalog.find(&circuit.name()).is_some() {
+            return false;
         }
         let mut minted = self.minted.lock();
         let is_new = minted.iter().all(|known| known.steps != circuit.steps);
-        if is_new && minted.len() < CIRCUITS && circuit.tools(catalog).is_some() {
-            tracing::info!(tool = name, "minted a circuit");
+        let is_welcome = is_new && minted.len() < CIRCUITS && circuit.tools(catalog).is_some();
+        if is_welcome {
             minted.push(circuit.clone());
             offer(&minted, catalog);
-            pipeline.learning.save();
         }
+        is_welcome
     }
 
     pub(super) fn all(&self) -> Vec<Circuit> {

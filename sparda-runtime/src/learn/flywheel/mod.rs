@@ -130,6 +130,12 @@ impl Flywheel {
         Lookup::Miss(Some(Ticket { key, quiet, asked: now }))
     }
 
+    /// Whether `reply` differs from the last, with no write known between them.
+    pub(crate) fn would_surprise(&self, ticket: &Ticket, reply: &Reply) -> bool {
+        let last = self.answers.peek(&ticket.key);
+        last.is_some_and(|last| last.quiet == ticket.quiet && last.reply.content != reply.content)
+    }
+
     /// Takes note of what the app answered, if it did.
     pub(crate) fn remember(
         &self,
@@ -179,9 +185,16 @@ impl Flywheel {
         caller: Option<&Caller>,
     ) -> Option<&'static str> {
         match self.mode {
-            Mode::On => None,
             Mode::Off => Some("The flywheel is off (`flywheel`, or SPARDA_FLYWHEEL)."),
-            Mode::Auto => eligibility::unseen_writes(&pipeline.site, caller),
+            _ if pipeline.replicas.as_ref().is_some_and(|replicas| !replicas.is_in_touch()) => {
+                Some("Redis is unavailable, so the other replicas' writes cannot be seen.")
+            }
+            Mode::On => None,
+            // Among replicas that are joined, it does not matter which way a caller came.
+            Mode::Auto => eligibility::unseen_writes(
+                &pipeline.site,
+                caller.filter(|_| pipeline.replicas.is_none()),
+            ),
         }
     }
 

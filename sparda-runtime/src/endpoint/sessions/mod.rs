@@ -1,9 +1,15 @@
 //! What rmcp leaves open about the sessions of the 2025 revisions: how many there may be, whose
-//! each is, and when one is given up.
+//! each is, and when one is given up. `roaming` carries them between replicas.
+
+#![expect(deprecated, reason = "MCP has deprecated logging, but clients still use it")]
+
+mod passport;
+mod roaming;
+mod streams;
 
 use std::{
     collections::HashMap,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Once, OnceLock, Weak},
     time::Duration,
 };
 
@@ -12,7 +18,7 @@ use http::{HeaderName, HeaderValue, request::Parts};
 use parking_lot::{Mutex, RwLock};
 use rmcp::{
     Peer, RoleServer,
-    model::ProtocolVersion,
+    model::{LoggingLevel, ProtocolVersion},
     transport::streamable_http_server::{SessionManager, session::local::LocalSessionManager},
 };
 use tokio::{
@@ -21,8 +27,13 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::roaming::SessionNews;
+pub(super) use self::roaming::{Update, share};
 use super::{Response, refuse};
-use crate::caller::{Caller, CallerId};
+use crate::{
+    caller::{Caller, CallerId},
+    pipeline::Pipeline,
+};
 
 pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 pub(super) const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -35,10 +46,20 @@ pub(super) struct Sessions {
     open: RwLock<HashMap<HeaderValue, Arc<Session>>>,
     room: Arc<Semaphore>,
     limit: usize,
+    pipeline: Weak<Pipeline>,
+    /// Held while a session is taken up, so that two requests do not both do it.
+    resuming: tokio::sync::Mutex<()>,
+    following: Once,
 }
 
 pub(crate) struct Session {
     pub(crate) owner: CallerId,
+    /// What the client calls it.
+    pub(super) id: OnceLock<HeaderValue>,
+    /// What rmcp calls it in this process. Without replicas, that is the same.
+    local_id: OnceLock<HeaderValue>,
+    /// Until the client sets one, it is sent no logs.
+    pub(super) level: Mutex<Option<LoggingLevel>>,
     /// The way to the client, once it has said `initialize`.
     pub(crate) peer: OnceLock<Peer<RoleServer>>,
     pub(crate) closed: CancellationToken,
@@ -50,29 +71,41 @@ struct State {
     /// The directly framed calls in progress, by request id, for a cancellation to find.
     running: Vec<(String, AbortHandle)>,
     room: Option<OwnedSemaphorePermit>,
+    /// rmcp's id for the last notification that this replica sent.
+    last_notification: Option<HeaderValue>,
 }
 
 impl Sessions {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(super) fn new(pipeline: &Arc<Pipeline>) -> Self {
+        let limit = pipeline.settings.config.limits.sessions;
         let mut manager = LocalSessionManager::default();
         // rmcp does not see direct calls, so it cannot judge idleness.
         manager.session_config.keep_alive = None;
         // By default it keeps every reply for a minute, in case the client asks again.
         manager.session_config.completed_cache_ttl = Duration::ZERO;
         let room = Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
-        Self { manager: Arc::new(manager), open: RwLock::default(), room, limit }
+        Self {
+            manager: Arc::new(manager),
+            open: RwLock::default(),
+            room,
+            limit,
+            pipeline: Arc::downgrade(pipeline),
+            resuming: tokio::sync::Mutex::default(),
+            following: Once::new(),
+        }
     }
 
     pub(super) fn manager(&self) -> Arc<LocalSessionManager> {
         self.manager.clone()
     }
 
-    /// The session that a request names. Another caller's is answered like one that has ended.
+    /// The session that a request names. `Err` has the id of one that this replica does not have,
+    /// or that is another caller's.
     pub(super) fn find(
         &self,
         head: &mut Parts,
         caller: &Caller,
-    ) -> Result<Option<Arc<Session>>, Box<Response>> {
+    ) -> Result<Option<Arc<Session>>, HeaderValue> {
         let Some(id) = head.headers.get(SESSION_ID) else { return Ok(None) };
         let version = head.headers.get(PROTOCOL_VERSION);
         if version.is_some_and(|version| version == ProtocolVersion::V_2026_07_28.as_str()) {
@@ -81,14 +114,17 @@ impl Sessions {
             return Ok(None);
         }
         let session = self.open.read().get(id).filter(|s| s.owner == caller.id).cloned();
-        let session = session
-            .ok_or_else(|| refuse(404, "Session not found. Start a new one with `initialize`."))?;
+        let session = session.ok_or_else(|| id.clone())?;
         session.state.lock().last_used = Instant::now();
         Ok(Some(session))
     }
 
     /// Makes room for a session that is about to be opened.
-    pub(super) async fn reserve(&self, caller: &Caller) -> Result<Arc<Session>, Box<Response>> {
+    pub(super) async fn reserve(
+        self: &Arc<Self>,
+        caller: &Caller,
+    ) -> Result<Arc<Session>, Box<Response>> {
+        self.following.call_once(|| self.follow());
         if self.room.available_permits() == 0 {
             let idle: Vec<_> = self
                 .open
@@ -98,35 +134,70 @@ impl Sessions {
                 .map(|(id, _)| id.clone())
                 .collect();
             for id in idle {
-                self.forget(Some(&id));
-                let _ = self.manager.close_session(&id.to_str().unwrap_or_default().into()).await;
+                self.close(&id).await;
             }
         }
         let room = self.room.clone().try_acquire_owned().map_err(|_| {
             refuse(503, format_args!("{} sessions are open already (limits.sessions).", self.limit))
         })?;
-        let state = State { last_used: Instant::now(), running: Vec::new(), room: Some(room) };
+        let state = State {
+            last_used: Instant::now(),
+            running: Vec::new(),
+            room: Some(room),
+            last_notification: None,
+        };
         Ok(Arc::new(Session {
             owner: caller.id,
+            id: OnceLock::new(),
+            local_id: OnceLock::new(),
+            level: Mutex::default(),
             peer: OnceLock::new(),
             closed: CancellationToken::new(),
             state: Mutex::new(state),
         }))
     }
 
-    /// Files a reserved session under the id that rmcp gave it. With none, the handshake failed.
-    pub(super) fn register(&self, id: Option<&HeaderValue>, session: Arc<Session>) {
-        match id {
-            Some(id) => drop(self.open.write().insert(id.clone(), session)),
-            None => session.close(),
-        }
+    /// Files a reserved session, given rmcp's response to its handshake, and tells the client its id.
+    pub(super) async fn register(&self, session: Arc<Session>, response: &mut Response) {
+        let Some(local_id) = response.headers().get(SESSION_ID).cloned() else {
+            return session.close();
+        };
+        let _ = session.local_id.set(local_id.clone());
+        let passport = || {
+            self.pipeline.upgrade()?.replicas.as_ref()?;
+            passport::issue(session.owner, &*session.peer.get()?.peer_info()?).parse().ok()
+        };
+        let id = session.id.get_or_init(|| passport().unwrap_or(local_id)).clone();
+        response.headers_mut().insert(SESSION_ID, id.clone());
+        let replaced = self.open.write().insert(id, session);
+        self.release(replaced).await;
     }
 
-    pub(super) fn forget(&self, id: Option<&HeaderValue>) {
-        if let Some(session) = id.and_then(|id| self.open.write().remove(id)) {
+    /// Ends a session for good, at its client's wish.
+    pub(super) async fn end(&self, pipeline: &Pipeline, session: &Session) {
+        let Some(id) = session.id.get() else { return };
+        if let Some(replicas) = &pipeline.replicas {
+            share(replicas, id, Update::Ended).await;
+        }
+        self.close(id).await;
+    }
+
+    async fn close(&self, id: &HeaderValue) {
+        let session = self.open.write().remove(id);
+        self.release(session).await;
+    }
+
+    async fn release(&self, session: Option<Arc<Session>>) {
+        if let Some(session) = session {
             session.close();
+            let _ = self.manager.close_session(&session.local_id().into()).await;
         }
     }
+}
+
+/// Another caller's session is answered like one that has ended.
+fn not_found() -> Box<Response> {
+    Box::new(refuse(404, "Session not found. Start a new one with `initialize`."))
 }
 
 impl Session {
@@ -151,6 +222,10 @@ impl Session {
     pub(super) fn cancel(&self, request_id: &str) {
         let state = self.state.lock();
         state.running.iter().filter(|(id, _)| id == request_id).for_each(|(_, call)| call.abort());
+    }
+
+    fn local_id(&self) -> &str {
+        self.local_id.get().and_then(|id| id.to_str().ok()).unwrap_or_default()
     }
 
     fn is_idle(&self) -> bool {

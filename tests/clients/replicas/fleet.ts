@@ -1,0 +1,139 @@
+/** Three shops on one database, joined by Redis, behind nginx. All listen on loopback. */
+
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { type AddressInfo, createServer } from "node:net";
+import { join } from "node:path";
+import type { TestContext } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { type App, startShop, temporaryFolder } from "../support/apps.ts";
+
+export interface Fleet {
+  /** The balancer, with the keys that every replica takes. */
+  front: App;
+  /** Kills a replica, and a little later starts another on its port. */
+  replace(index: number): Promise<void>;
+  /** Takes the snapshot that Redis will restart from. */
+  snapshot(): Promise<void>;
+  restartRedis(): Promise<void>;
+  /** The lines of the audit log of every replica so far. */
+  audit(): { id: string; event: string; replica: number; arguments?: unknown }[];
+}
+
+export async function startFleet(t: TestContext): Promise<Fleet> {
+  const folder = await temporaryFolder(t);
+  const [redisPort = "", frontPort = "", ...ports] = await freePorts(5);
+
+  const cli = (command: string) =>
+    promisify(execFile)("redis-cli", ["-h", "127.0.0.1", "-p", redisPort, command]);
+  const startRedis = async () => {
+    const options = ["--bind", "127.0.0.1", "--port", redisPort, "--dir", folder, "--save", ""];
+    const child = await run(t, "redis-server", options);
+    await until("Redis answers", async () => (await cli("PING")).stdout.includes("PONG"));
+    return child;
+  };
+  let redis = await startRedis();
+
+  const outputs: { replica: number; text: string }[] = [];
+  const startReplica = async (replica: number) => {
+    const shop = await startShop(t, {
+      SHOP_PORT: ports[replica] ?? "",
+      SHOP_DB: join(folder, "shop.db"),
+      SPARDA_REDIS_URL: `redis://127.0.0.1:${redisPort}`,
+      SPARDA_KEY: "agent-key-of-the-fleet",
+      SPARDA_OPERATOR_KEY: "operator-key-of-the-fleet",
+      SPARDA_AUDIT: "stdout",
+      // As in a read-only container, nothing can be written here.
+      SPARDA_STATE_DIR: "/dev/null/state",
+    });
+    const output = { replica, text: "" };
+    outputs.push(output);
+    shop.process.stdout?.on("data", (text) => {
+      output.text += text;
+    });
+    return shop;
+  };
+  const replicas: [App, App, App] = [
+    await startReplica(0),
+    await startReplica(1),
+    await startReplica(2),
+  ];
+
+  await writeFile(join(folder, "nginx.conf"), nginxConfig(frontPort, ports));
+  await run(t, "nginx", ["-p", folder, "-c", "nginx.conf", "-e", "error.log"]);
+  const origin = `http://127.0.0.1:${frontPort}`;
+  await until("nginx answers", async () => (await fetch(origin)).status < 500);
+
+  return {
+    front: { ...replicas[0], origin, mcp: new URL("/mcp", origin) },
+    async replace(index) {
+      await replicas[index]?.stop();
+      await sleep(300);
+      replicas[index] = await startReplica(index);
+    },
+    snapshot: async () => void (await cli("SAVE")),
+    async restartRedis() {
+      await kill(redis);
+      await sleep(300);
+      redis = await startRedis();
+    },
+    audit: () =>
+      outputs.flatMap(({ replica, text }) =>
+        (text.match(/^\{.*\}$/gm) ?? []).map((line) => ({ ...JSON.parse(line), replica })),
+      ),
+  };
+}
+
+/** Waits until `condition` holds. One that throws does not hold yet. */
+export async function until(what: string, condition: () => Promise<boolean>): Promise<void> {
+  for (const deadline = Date.now() + 40_000; Date.now() < deadline; await sleep(50)) {
+    if (await condition().catch(() => false)) return;
+  }
+  throw new Error(`gave up waiting until ${what}`);
+}
+
+/** Round robin. It even sends a failed POST on to the next replica, which few would dare. */
+function nginxConfig(port: string, upstreams: string[]): string {
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+  return `
+    daemon off;
+    master_process off;
+    pid nginx.pid;
+    events {}
+    http {
+      access_log off;
+      ${temporary.map((name) => `${name}_temp_path ${name};`).join(" ")}
+      upstream shop { ${upstreams.map((at) => `server 127.0.0.1:${at} max_fails=0;`).join(" ")} }
+      server {
+        listen 127.0.0.1:${port};
+        location / {
+          proxy_pass http://shop;
+          proxy_http_version 1.1;
+          proxy_set_header Host $http_host;
+          proxy_set_header X-Forwarded-For $remote_addr;
+          proxy_next_upstream error non_idempotent;
+        }
+      }
+    }`;
+}
+
+async function run(t: TestContext, program: string, options: string[]): Promise<ChildProcess> {
+  const child = spawn(program, options, { stdio: ["ignore", "ignore", "inherit"] });
+  await once(child, "spawn");
+  t.after(() => kill(child));
+  return child;
+}
+
+async function kill(child: ChildProcess): Promise<void> {
+  if (child.kill("SIGKILL")) await once(child, "close");
+}
+
+async function freePorts(count: number): Promise<string[]> {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => String((server.address() as AddressInfo).port));
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}

@@ -1,1 +1,0 @@
-//! Replicas that share their state through Redis.

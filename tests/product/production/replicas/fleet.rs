@@ -1,0 +1,143 @@
+//! A Redis server, and replicas of one app that share it and their data.
+
+use std::{
+    net::TcpListener,
+    process::{Child, Command, Stdio},
+};
+
+use lab::{Lab, Note};
+use serde_json::{Value, json};
+use sparda::Tools;
+use sparda_support::{Client, Scratch, eventually};
+
+use crate::writes::enable_writes;
+
+pub(super) const PASSWORD: &str = "redis-password-for-tests";
+
+/// `REDIS_SERVER` names another program to run, such as `valkey-server`.
+pub(super) struct Redis {
+    pub(super) port: u16,
+    folder: Scratch,
+    child: Option<Child>,
+}
+
+impl Redis {
+    pub(super) async fn start() -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let mut redis = Self { port, folder: Scratch::default(), child: None };
+        redis.restart().await;
+        redis
+    }
+
+    /// Kills it, and starts it from its last `SAVE`, if any.
+    pub(super) async fn restart(&mut self) {
+        self.kill();
+        let program = std::env::var("REDIS_SERVER").unwrap_or("redis-server".to_owned());
+        let child = Command::new(program)
+            .args(["--bind", "127.0.0.1", "--port", &self.port.to_string(), "--save", ""])
+            .args(["--requirepass", PASSWORD, "--masterauth", PASSWORD])
+            .args(["--repl-diskless-sync-delay", "0"])
+            .current_dir(self.folder.path())
+            .stdout(Stdio::null())
+            .spawn();
+        self.child = Some(child.expect("redis-server is on PATH"));
+        eventually("Redis answers", async || self.command("PING").await == "PONG").await;
+    }
+
+    pub(super) fn kill(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+    }
+
+    pub(super) async fn command(&self, words: &str) -> String {
+        let mut cli = tokio::process::Command::new("redis-cli");
+        cli.env("REDISCLI_AUTH", PASSWORD).args(["-h", "127.0.0.1", "-p", &self.port.to_string()]);
+        let output = cli.args(words.split(' ')).output().await.expect("redis-cli is on PATH");
+        String::from_utf8_lossy(&output.stdout).trim().to_owned()
+    }
+
+    /// Makes `tools` a replica's.
+    pub(super) fn join(&self, tools: Tools, scratch: &Scratch) -> Tools {
+        let url = format!("redis://:{PASSWORD}@127.0.0.1:{}", self.port);
+        let tools = scratch.prepare(tools).var("SPARDA_REDIS_URL", url);
+        tools.__configure(|config| config.limits.calls_per_second = 1_000_000)
+    }
+}
+
+impl Drop for Redis {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Replicas of `lab`, with its writes enabled and note 1 saying "old".
+pub(super) struct Fleet {
+    pub(super) redis: Redis,
+    pub(super) lab: Lab,
+    pub(super) scratch: Scratch,
+}
+
+impl Fleet {
+    pub(super) async fn start() -> Self {
+        let lab = Lab::default();
+        lab.notes.lock().unwrap().insert(1, Note { text: "old".into(), ..Note::default() });
+        Self { redis: Redis::start().await, lab, scratch: Scratch::default() }
+    }
+
+    pub(super) async fn replicas<const N: usize>(&self, adjust: fn(Tools) -> Tools) -> [Client; N] {
+        let clients = std::array::from_fn(|_| self.mount(adjust));
+        for client in &clients {
+            joined(client).await;
+        }
+        clients
+    }
+
+    /// A replica that has not yet had a request.
+    pub(super) fn mount(&self, adjust: impl FnOnce(Tools) -> Tools) -> Client {
+        let join = |tools| adjust(self.redis.join(enable_writes(tools), &self.scratch));
+        behind_a_proxy(Client::in_process(self.lab.mount(join)))
+    }
+
+    pub(super) fn writes(&self) -> usize {
+        self.lab.count("writing")
+    }
+}
+
+pub(super) fn behind_a_proxy(client: Client) -> Client {
+    client.with_header("x-forwarded-for", "192.0.2.7")
+}
+
+pub(super) async fn stats(client: &Client) -> Value {
+    client.operator().get("/mcp/stats").await.json().await
+}
+
+/// Waits until a replica has Redis, through a request that needs it.
+pub(super) async fn joined(client: &Client) {
+    let has_redis = async || client.operator().get("/mcp/pending").await.status() == 200;
+    eventually("the replica has Redis", has_redis).await;
+}
+
+pub(super) async fn read(client: &Client) -> Value {
+    client.call("get_note", json!({ "id": 1 })).await
+}
+
+pub(super) async fn until_recycled(client: &Client) {
+    eventually("it recycles", async || read(client).await["servedByFlywheel"] == true).await;
+}
+
+pub(super) fn note(text: &str) -> Value {
+    json!({ "body": { "text": text } })
+}
+
+/// Previews the creation of a note, which nothing but the token guards against a second run.
+pub(super) async fn preview(client: &Client) -> Value {
+    let answer = client.call("create_note", note("new")).await;
+    assert!(answer["confirm"].is_string(), "{answer}");
+    json!({ "token": answer["confirm"] })
+}
+
+pub(super) async fn confirm(client: &Client, token: &Value) -> Value {
+    client.call("sparda_confirm", token.clone()).await
+}

@@ -1,0 +1,31 @@
+//! Replicas that share their state through Redis. Each test starts a `redis-server` of its own.
+
+#[cfg(feature = "redis")]
+mod fleet;
+#[cfg(feature = "redis")]
+mod learning;
+#[cfg(feature = "redis")]
+mod outages;
+#[cfg(feature = "redis")]
+mod sessions;
+#[cfg(feature = "redis")]
+mod writes;
+
+use crate::harness::App;
+
+#[tokio::test]
+async fn a_url_that_cannot_be_used_is_explained_without_its_password() {
+    for (url, words) in [
+        ("rediss://:hunter2@127.0.0.1:1", "TLS"),
+        ("redis://:hunter2@127.0.0.1:port", "cannot be read"),
+        ("hunter2", "cannot be read"),
+    ] {
+        let app = App::with(|tools| tools.var("SPARDA_REDIS_URL", url));
+        let response = app.client.post("{}").await;
+        assert_eq!(response.status(), 503);
+        let text = response.text().await;
+        let words = if cfg!(feature = "redis") { words } else { "feature `redis`" };
+        assert!(text.contains(words) && !text.contains("hunter2"), "{text}");
+        assert_eq!(app.client.get("/notes/1").await.status(), 404);
+    }
+}
