@@ -69,7 +69,7 @@ impl ConfigFile {
             for edit in edits {
                 match edit {
                     EntryEdit::Remove(key) => {
-                        entries.remove(key).into_iter().for_each(|it| it.remove())
+                        entries.remove(key).into_iter().for_each(|it| it.remove());
                     }
                     EntryEdit::Set { key, old_key: None, route, disable } => {
                         let mut fields = vec![("route".to_owned(), route.as_str().into())];

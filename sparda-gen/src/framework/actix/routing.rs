@@ -67,6 +67,7 @@ fn method(name: &str, arguments: usize) -> Option<Op> {
         ("to", _) => Op::Handle(None),
         ("guard" | "method", _) => Op::Guard,
         ("wrap" | "wrap_fn", _) => Op::Layer,
+        ("openapi_service", _) => Op::Builtin,
         ("split_for_parts", _) => Op::Split,
         (
             "app_data" | "data" | "data_factory" | "default_service" | "external_resource" | "name",

@@ -51,7 +51,9 @@ fn method(name: &str, _arguments: usize) -> Option<Op> {
 
 fn macros(name: &str) -> Option<MacroOp> {
     Some(match name {
-        "routes" | "openapi_get_routes" | "routes_with_openapi" => MacroOp::Handlers,
+        "routes" | "openapi_routes" | "openapi_get_routes" | "routes_with_openapi" => {
+            MacroOp::Handlers
+        }
         "openapi_get_routes_spec" => MacroOp::HandlersAndDocs,
         "get_nested_endpoints_and_docs" => MacroOp::Nested,
         "mount_endpoints_and_merged_docs" => MacroOp::NestInto,

@@ -44,7 +44,17 @@ impl<'p> Evaluator<'p> {
             && function.weight() == Weight::Plain
             && !self.takes_routes(&call)
         {
-            return Work::Call(function, self.put_off(call)).later();
+            let places = call.arguments.clone();
+            let call = self.put_off(call);
+            for (index, place) in places.iter().enumerate() {
+                // An empty list or registry that the function may fill with routes.
+                if let (Value::Place(place), Value::List(_) | Value::Record(_)) =
+                    (place, &call.arguments[index])
+                {
+                    self.write(place, Work::Fill(function.clone(), call.clone(), index).later());
+                }
+            }
+            return Work::Call(function, call).later();
         }
         self.invoke(function, &call)
     }

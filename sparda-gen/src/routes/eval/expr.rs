@@ -29,6 +29,7 @@ impl<'p> Evaluator<'p> {
             Expr::MethodCall(it) => self.method_chain(it, false),
             Expr::Macro(it) => self.macro_call(&it.mac),
             Expr::Closure(syntax) => {
+                self.forget_assigned(&syntax.body);
                 let active = self.touches_routes(|words| words.visit_expr(&syntax.body));
                 Value::Closure(Rc::new(Closure { syntax, frame: self.frame.clone(), active }))
             }
@@ -41,7 +42,9 @@ impl<'p> Evaluator<'p> {
             | Expr::Try(syn::ExprTry { expr, .. }) => self.expr(expr),
             Expr::Unary(it) => match (&it.op, self.expr(&it.expr)) {
                 (syn::UnOp::Deref(_), value) => value,
-                (syn::UnOp::Not(_), Value::Bool(holds)) => Value::Bool(!holds),
+                (syn::UnOp::Not(_), value) if let Some(holds) = self.truth(value.clone()) => {
+                    Value::Bool(!holds)
+                }
                 _ => Value::default(),
             },
             Expr::Binary(it) => self.binary(it),
@@ -171,6 +174,30 @@ impl<'p> Evaluator<'p> {
         })
     }
 
+    /// A closure may run out of sight, so the plain variables that it assigns are no longer known.
+    fn forget_assigned(&mut self, body: &'p Expr) {
+        struct Targets<'p>(Vec<&'p Expr>);
+        impl<'p> Visit<'p> for Targets<'p> {
+            fn visit_expr_assign(&mut self, it: &'p syn::ExprAssign) {
+                self.0.push(&it.left);
+                self.visit_expr(&it.right);
+            }
+        }
+        let mut targets = Targets(Vec::new());
+        targets.visit_expr(body);
+        for target in targets.0 {
+            let Some(place) = self.place(target) else { continue };
+            let value = self.read(Value::Place(place.clone()));
+            if let known @ (Value::Bool(_) | Value::Text(_) | Value::Record(_) | Value::Absent) =
+                self.force_constant(value)
+                && known.weight() == Weight::Plain
+            {
+                let left = self.forget(known);
+                self.write(&place, left);
+            }
+        }
+    }
+
     fn jump(&mut self, exit: Exit, value: Option<&'p Expr>) -> Value<'p> {
         let value = value.map(|it| self.expr(it)).unwrap_or_default();
         self.leave(exit, value)
@@ -214,12 +241,18 @@ impl<'p> Evaluator<'p> {
                 .later()
             }
             BinOp::BitOr(_) => Value::list_of([left, right]),
-            BinOp::Eq(_) | BinOp::Ne(_) => match (&left, &right) {
-                (Value::Text(a), Value::Text(b)) if a.known().and(b.known()).is_some() => {
-                    Value::Bool((a.string == b.string) == matches!(it.op, BinOp::Eq(_)))
+            BinOp::Eq(_) | BinOp::Ne(_) => self
+                .are_equal(left, right)
+                .map(|equal| Value::Bool(equal == matches!(it.op, BinOp::Eq(_))))
+                .unwrap_or_default(),
+            BinOp::And(_) | BinOp::Or(_) => {
+                let decisive = matches!(it.op, BinOp::Or(_));
+                match [left, right].map(|side| self.truth(side)) {
+                    sides if sides.contains(&Some(decisive)) => Value::Bool(decisive),
+                    [Some(_), Some(_)] => Value::Bool(!decisive),
+                    _ => Value::default(),
                 }
-                _ => Value::default(),
-            },
+            }
             _ => Value::default(),
         };
         let assigns = matches!(
@@ -233,6 +266,29 @@ impl<'p> Evaluator<'p> {
             self.write(&place, value.clone());
         }
         value
+    }
+
+    /// Whether a value is `true`, if that is certain.
+    pub(super) fn truth(&mut self, value: Value<'p>) -> Option<bool> {
+        match self.force_constant(value) {
+            Value::Bool(holds) => Some(holds),
+            _ => None,
+        }
+    }
+
+    /// Whether two values are equal, if that is certain.
+    fn are_equal(&mut self, left: Value<'p>, right: Value<'p>) -> Option<bool> {
+        let left = self.force_constant(left);
+        if !matches!(left, Value::Text(_) | Value::Record(_)) {
+            return None;
+        }
+        match (left, self.force_constant(right)) {
+            (Value::Text(a), Value::Text(b)) => Some(a.known()? == b.known()?),
+            (Value::Record(a), Value::Record(b)) if a.ty == b.ty && a.fields.is_empty() => {
+                Some(a.variant? == b.variant?)
+            }
+            _ => None,
+        }
     }
 
     fn index(&mut self, it: &'p syn::ExprIndex) -> Value<'p> {

@@ -18,6 +18,8 @@ pub(super) enum Work<'p> {
     Method(Value<'p>, Call<'p>),
     /// Gives the receiver as a method leaves it.
     Mutate(Value<'p>, Call<'p>),
+    /// Gives the argument at this position as a function leaves it.
+    Fill(Value<'p>, Call<'p>, usize),
     Field(Value<'p>, Rc<str>),
     /// Joins the call's arguments into one string.
     Concatenate(Call<'p>),
@@ -140,6 +142,15 @@ impl<'p> Evaluator<'p> {
                 self.dispatch(receiver.clone(), call, want);
                 receiver
             }
+            Work::Fill(function, call, index) => match self.force(function.clone(), None) {
+                function @ Value::Function(..) => {
+                    let mut call = call.clone();
+                    call.arguments[*index] = self.allocate(call.argument(*index));
+                    self.invoke(function, &call);
+                    call.argument(*index)
+                }
+                _ => self.forget(call.argument(*index)),
+            },
             Work::Field(outer, name) => {
                 let outers = self.alternatives(outer.clone(), want).into_iter();
                 let fields = outers

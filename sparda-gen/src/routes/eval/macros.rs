@@ -54,6 +54,7 @@ impl<'p> Evaluator<'p> {
                 )
             }
             "stringify" => self.literal(&mac.tokens.to_string()),
+            "matches" => self.matches(mac).map(Value::Bool).unwrap_or_default(),
             "env" => Value::Text(Text::unread(false)),
             // Rocket's, given a whole URI.
             "uri" if let Ok(uri) = mac.parse_body::<syn::LitStr>() => self.literal(&uri.value()),
@@ -76,6 +77,18 @@ impl<'p> Evaluator<'p> {
             }
             _ => Value::default(),
         }
+    }
+
+    /// Whether the value in a `matches!` fits its pattern, if that is certain.
+    fn matches(&mut self, mac: &syn::Macro) -> Option<bool> {
+        let test = mac.parse_body_with(|input: syn::parse::ParseStream| {
+            let (value, _) = (input.parse::<Expr>()?, input.parse::<syn::Token![,]>()?);
+            let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+            syn::parse2(quote::quote!(match #value { #pattern => true }))
+        });
+        let Expr::Match(test) = self.program.keep_expr(test.ok()?) else { return None };
+        let value = self.expr(&test.expr);
+        self.within(self.frame.clone(), |this| this.bind(&test.arms.first()?.pat, value))
     }
 
     fn own_macro(&mut self, def: DefId, mac: &'p syn::Macro) -> Value<'p> {

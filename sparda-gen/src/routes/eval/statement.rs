@@ -165,11 +165,7 @@ impl<'p> Evaluator<'p> {
                     }
                     _ => {
                         let value = self.expr(expr);
-                        if let Value::Bool(holds) = self.force_constant(value) {
-                            Some(holds)
-                        } else {
-                            None
-                        }
+                        self.truth(value)
                     }
                 };
                 certain

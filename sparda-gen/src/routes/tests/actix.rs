@@ -79,8 +79,8 @@ fn utoipas_wrappers_around_scopes_and_configs() {
         #[get("/a")] async fn a() {}
         fn plain(config: &mut ServiceConfig) { config.map(|it| it.service(a)); }
         fn main() {
-            HttpServer::new(|| App::new().into_utoipa_app().configure(plain).service(scope(web::scope("/w")).service(a)));
+            HttpServer::new(|| App::new().into_utoipa_app().configure(plain).openapi_service(docs).service(scope(web::scope("/w")).service(a)));
         }"#,
-        "GET /a a\nGET /w/a a",
+        "GET /a a\nGET /w/a a\nunresolved: cannot follow the framework's own routes",
     );
 }

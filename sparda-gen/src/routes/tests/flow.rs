@@ -178,3 +178,38 @@ fn routers_from_joined_futures_and_numbered_lists() {
         "GET /a a\nGET /v0/b a",
     );
 }
+
+#[test]
+fn tests_of_constant_arguments_are_decided() {
+    check_router(
+        "Router::new().merge(api(Version::One, true)).merge(api(Version::Two, false))",
+        r#"#[derive(PartialEq)] enum Version { One, Two }
+        fn api(version: Version, is_open: bool) -> Router {
+            let mut router = Router::new();
+            if matches!(version, Version::Two) { router = router.route("/new", get(a)); }
+            if is_open || version != Version::Two { router = router.route("/old", get(b)); }
+            Router::new().nest(if version == Version::One { "/v1" } else { "/v2" }, router)
+        }"#,
+        "GET /v1/old b\nGET /v2/new a",
+    );
+}
+
+#[test]
+fn a_function_fills_a_list_that_it_borrows() {
+    check_router(
+        "let mut all = Vec::new(); users(&mut all); all.into_iter().fold(Router::new(), |r, (p, m)| r.route(p, m))",
+        r#"fn users(all: &mut Vec<(&str, MethodRouter)>) { all.push(("/a", get(a))); }"#,
+        "GET /a a",
+    );
+}
+
+#[test]
+fn a_flag_that_a_closure_sets_is_not_taken_for_constant() {
+    check_router(
+        r#"let mut admin = false;
+        config.on_flag(|| admin = true);
+        if admin { Router::new().route("/a", get(a)) } else { Router::new() }"#,
+        "",
+        "GET /a a if admin",
+    );
+}

@@ -88,3 +88,13 @@ fn a_uri_as_the_base_and_a_type_that_converts_to_routes() {
         "GET /api/a a",
     );
 }
+
+#[test]
+fn okapis_list_that_is_called_with_settings() {
+    check(
+        r#"//- deps rocket_okapi@0.9
+        #[rocket::get("/a")] fn a() {}
+        fn main() { rocket::build().mount("/", rocket_okapi::openapi_routes![a](None, &settings)).launch(); }"#,
+        "GET /a a",
+    );
+}
