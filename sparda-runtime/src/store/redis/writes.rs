@@ -112,12 +112,13 @@ impl RedisStore {
         Ok(())
     }
 
-    async fn check(&self) -> Result<(), StoreError> {
+    /// When `is_idle`, it makes sure of the connection, so that the next write need not find it dead.
+    async fn check(&self, is_idle: bool) -> Result<(), StoreError> {
         if self.link.connection().is_err() {
             return self.reconnect().await;
         }
         self.announce_writes(true).await?;
-        if self.is_slow.load(Relaxed) {
+        if is_idle || self.is_slow.load(Relaxed) {
             let asked = tokio::time::Instant::now();
             self.link.run::<()>(&self.admission(None)).await?;
             self.is_slow.store(asked.elapsed() > CALL_PATIENCE, Relaxed);
@@ -128,10 +129,11 @@ impl RedisStore {
 
 /// It outlasts `Handle::close`, since writes that are finishing need it.
 async fn keep_in_touch(store: Weak<RedisStore>) {
+    let mut is_idle = false;
     while let Some(store) = store.upgrade() {
-        if store.check().await.is_ok() {
+        if store.check(is_idle).await.is_ok() {
             sleep(REST).await;
-            let _ = timeout(PULSE, store.moved.notified()).await;
+            is_idle = timeout(PULSE, store.moved.notified()).await.is_err();
         } else {
             sleep(PULSE).await;
         }

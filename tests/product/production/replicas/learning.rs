@@ -10,7 +10,7 @@ use std::{
 };
 
 use axum::{Json, http::StatusCode};
-use futures_util::{StreamExt, future::join_all};
+use futures_util::{FutureExt, StreamExt, future::join_all};
 use live::Live;
 use serde_json::{Value, json};
 use sparda::Tools;
@@ -153,6 +153,27 @@ async fn an_antibody_reaches_every_replica_and_outlives_an_emptied_redis() {
     eventually("it is stored again", stored).await;
     let late = jobs.replica(identity).await;
     eventually("a new replica knows it", async || knows(&late).await).await;
+}
+
+#[tokio::test]
+async fn one_replica_asks_the_model_and_all_have_its_answer() {
+    let jobs = Jobs::start().await;
+    let [a, b] = &session(&[jobs.replica(identity).await, jobs.replica(identity).await]).await;
+    let (mut on_a, mut on_b) = (a.get("/mcp").await.messages(), b.get("/mcp").await.messages());
+    jobs.status.store(422, SeqCst);
+    job(a).await;
+    job(a).await;
+    let question = on_a.next().await.unwrap();
+    assert_eq!(question["method"], "sampling/createMessage");
+    job(b).await;
+    job(b).await;
+
+    let content = json!({ "type": "text", "text": "Use an id from the list." });
+    let result = json!({ "role": "assistant", "model": "a mock", "content": content });
+    b.post(json!({ "jsonrpc": "2.0", "id": question["id"], "result": result })).await;
+    let advised = async || job(b).await["diagnosis"]["advice"] == content["text"];
+    eventually("the other replica has the advice", advised).await;
+    assert_eq!(on_b.next().now_or_never(), None);
 }
 
 #[tokio::test]

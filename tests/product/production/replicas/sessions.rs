@@ -10,7 +10,7 @@ use super::fleet::{Fleet, preview, read};
 
 /// Opens a session on the first replica, and returns it as seen through each.
 pub(super) async fn session<const N: usize>(replicas: &[Client; N]) -> [Client; N] {
-    let opening = replicas[0].with_capabilities(json!({ "elicitation": {} }));
+    let opening = replicas[0].with_capabilities(json!({ "elicitation": {}, "sampling": {} }));
     let response = opening.initialize("2025-11-25").await;
     let id = response.header("mcp-session-id").unwrap();
     let clients = replicas.each_ref().map(|replica| {
