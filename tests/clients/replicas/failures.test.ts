@@ -13,8 +13,14 @@ import { startFleet, until } from "./fleet.ts";
 test("no write runs twice or unapproved, and service resumes by itself", async (t) => {
   const fleet = await startFleet(t);
   const { front } = fleet;
-  const { lines } = await fetchFromShop(front, "/orders/30005");
-  const line = { product_id: (lines as { product_id: number }[])[0]?.product_id, quantity: 1 };
+  const line = { product_id: 2001, quantity: 1 };
+  // Once it was sold out, a second run would leave no trace.
+  const restocked = await fetch(`${front.origin}/api/v1/products/${line.product_id}/stock`, {
+    method: "PUT",
+    headers: { authorization: `Bearer ${tokens.staff}`, "content-type": "application/json" },
+    body: JSON.stringify({ available: 60_000 }),
+  });
+  assert.ok(restocked.ok);
 
   // Each order has a note of its own. The person declines every third, whenever asked.
   const approved = new Set<string>();
