@@ -39,7 +39,7 @@ fn the_build_fails_until_the_tools_are_fresh() {
     }
 
     let settings = [
-        (r#""surfce": "flat""#, "sparda.json:4:3: unknown key `surfce`; did you mean `surface`?"),
+        (r#""surfce": "flat""#, "sparda.json:5:3: unknown key `surfce`; did you mean `surface`?"),
         (r#""docs": { "faq": "faq.md" }"#, "`faq.md`, which is not a file"),
         (r#""upstreams": { "fs": { "command": "fs" } }"#, "needs the `upstreams` feature"),
         (

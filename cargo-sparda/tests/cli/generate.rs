@@ -59,7 +59,7 @@ fn an_error_is_located_and_leaves_every_file_as_it_was() {
         ("model/src/order.rs", "pub id: u32", "pub id u32", "model/src/order.rs:6:12"),
         ("store/src/orders.rs", "timeout_ms", "timeout", "store/src/orders.rs:14:35"),
         ("store/src/orders.rs", "[\"note\"]", "[\"notes\"]", "did you mean `note`?"),
-        (CONFIG, "\"flat\",", "\"flat\"", "store/sparda.json:4:"),
+        (CONFIG, "\"flat\",", "\"flat\"", "store/sparda.json:5:"),
         (CONFIG, "\"enabled\"", "\"enable\"", "did you mean `enabled`?"),
         (GENERATED, "@generated", "Written", "SPARDA did not write it"),
     ];

@@ -12,6 +12,7 @@ fn sets_a_project_up_and_is_safe_to_repeat() {
     assert_ne!(project.read(".sparda/key"), project.read(".sparda/operator-key"));
     let expected = json!({
         "version": 1,
+        "$schema": "../.sparda/sparda.schema.json",
         "url": "http://127.0.0.1:3000/mcp",
         "surface": "flat",
         "tools": {
@@ -112,4 +113,14 @@ fn the_url_has_the_port_that_the_source_binds() {
             format!("http://127.0.0.1:{port}/mcp")
         );
     }
+}
+
+#[test]
+fn a_fresh_clone_passes_the_check_and_gets_the_schema_from_gen() {
+    let project = Project::initialized_store();
+    std::fs::remove_dir_all(project.path(".sparda")).unwrap();
+    project.sparda("gen --check").succeeds();
+    project.sparda("gen").succeeds();
+    let schema = project.json("store/../.sparda/sparda.schema.json");
+    assert_eq!(schema["required"], json!(["version"]));
 }

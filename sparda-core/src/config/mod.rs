@@ -18,14 +18,18 @@ pub const FILE_NAME: &str = "sparda.json";
 /// The version of the file's format.
 pub const VERSION: u32 = 1;
 
+/// The file's JSON Schema, for editors. A test derives it from [`Config`].
+pub const SCHEMA: &str = include_str!("../../sparda.schema.json");
+
 /// The contents of `sparda.json`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     /// The JSON Schema that editors complete the file from.
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
-    /// The format's [`VERSION`].
+    /// The version of the file's format.
     pub version: u32,
     /// Where the running app serves MCP, for the command line.
     pub url: Option<String>,
@@ -108,6 +112,7 @@ impl Config {
 
 /// Which routes become tools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Expose {
     /// Those whose handler has the attribute, and those that `tools` exposes one by one.
@@ -119,6 +124,7 @@ pub enum Expose {
 
 /// Which tools `tools/list` shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Surface {
     /// Every enabled tool.
@@ -130,6 +136,7 @@ pub enum Surface {
 
 /// How agents prove who they are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Auth {
     /// With the agent key.
@@ -143,6 +150,7 @@ pub enum Auth {
 
 /// The authorization server whose access tokens `/mcp` accepts.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OAuth {
     /// The server's issuer URL.
@@ -159,6 +167,7 @@ pub struct OAuth {
 
 /// When repeated reads are answered from memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Flywheel {
     /// Only where every write can be seen.
@@ -172,6 +181,7 @@ pub enum Flywheel {
 
 /// What an enabled write needs before it runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Policies {
     /// The policy of every write that has none of its own.
@@ -180,6 +190,7 @@ pub struct Policies {
 
 /// One way of letting writes through.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Policy {
     /// A token from the preview, and a person's approval.
@@ -195,6 +206,7 @@ pub enum Policy {
 
 /// One entry of `tools`. Its options override the attribute's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolConfig {
     /// The route that the name is pinned to, such as `GET /orders/{id}`. An upstream's tool has none.
@@ -224,6 +236,7 @@ pub struct ToolConfig {
 
 /// Bounds on what calls may cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Limits {
     /// The largest MCP request.
@@ -271,6 +284,7 @@ impl Default for Limits {
 
 /// Features that are still being tried.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Labs {
     /// Learns chains of reads and offers each as one tool.
@@ -280,6 +294,7 @@ pub struct Labs {
 /// An external MCP server, in the shape of an entry in a client's `mcpServers`. Any string may
 /// name an environment variable as `${VAR}`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Upstream {
     /// `stdio` or `http`, as clients write it. `command` or `url` already says which.

@@ -58,3 +58,14 @@ fn a_newer_version_is_not_mistaken_for_typos() {
         assert!(Config::parse(text).unwrap_err().message.contains(r#""version": 1"#), "{text}");
     }
 }
+
+#[test]
+fn the_schema_for_editors_is_in_step() {
+    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    let derived = format!("{:#}\n", generator.into_root_schema_for::<Config>().as_value());
+    if std::env::var_os("UPDATE_SCHEMA").is_some() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/sparda.schema.json");
+        return std::fs::write(path, derived).unwrap();
+    }
+    assert!(super::SCHEMA.lines().eq(derived.lines()), "run this test with UPDATE_SCHEMA=1");
+}

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -15,6 +15,7 @@ use syn::spanned::Spanned;
 use super::{Planner, annotation::function_of, endpoints::Endpoint};
 use crate::{
     load::{DefId, ModuleId, Program},
+    project::relative,
     routes::{self, Route},
     signature::Signature,
 };
@@ -108,12 +109,4 @@ impl Sources {
         });
         Watchlist::new(config, &sources.collect::<Vec<_>>())
     }
-}
-
-fn relative(path: &Path, from: &Path) -> String {
-    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
-    let up = from.iter().skip(shared).map(|_| "..".into());
-    up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy()))
-        .collect::<Vec<_>>()
-        .join("/")
 }

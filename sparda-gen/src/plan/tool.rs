@@ -45,7 +45,9 @@ impl<'p> Planner<'p> {
                 let value = self.tool(endpoint, route, signature);
                 let planned = Conditional { cfg: predicate.into_cfg(), value };
                 tools.push(Tool { planned, signature });
-                self.warn_of_rivals(endpoint, route);
+                if value.route.handlers.len() != 1 {
+                    self.warn_of_rivals(endpoint, route);
+                }
                 earlier.push(own);
             }
         }

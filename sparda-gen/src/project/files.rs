@@ -131,3 +131,12 @@ impl Stamp {
         Self(stamps.collect())
     }
 }
+
+/// The way from the folder `from` to `path`, with forward slashes.
+pub(crate) fn relative(path: &Path, from: &Path) -> String {
+    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
+    let up = from.iter().skip(shared).map(|_| "..".into());
+    up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy()))
+        .collect::<Vec<_>>()
+        .join("/")
+}

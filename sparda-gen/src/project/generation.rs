@@ -21,6 +21,9 @@ use crate::{
 /// Past this many tools, a flat listing costs more tokens than discovery does.
 const MAX_FLAT_TOOLS: usize = 30;
 
+/// Where the schema of `sparda.json` goes, from the root of the workspace.
+const SCHEMA_FILE: &str = ".sparda/sparda.schema.json";
+
 /// What `gen` would do to one package.
 pub struct Generation {
     /// The package.
@@ -69,6 +72,8 @@ impl Generation {
                 setup.apply(&ConfigFile::default())?,
                 |plan, config| {
                     let url = format!("http://127.0.0.1:{}/mcp", plan.port);
+                    let schema = files::relative(&project.root.join(SCHEMA_FILE), &project.folder);
+                    let config = config.with("$schema", &schema)?;
                     with_surface_for(plan, &config.with("url", setup.url.as_ref().unwrap_or(&url))?)
                 },
             ),
@@ -116,7 +121,14 @@ impl Generation {
 
     /// Writes the files that differ, each in one step.
     pub fn write(&self) -> Result<(), Failure> {
-        files::write_all(&self.files)
+        files::write_all(&self.files)?;
+        // This one is not committed, so it is not among the files that `--check` compares.
+        if self.config.schema.as_ref().is_some_and(|it| it.ends_with(SCHEMA_FILE)) {
+            let path = self.project.root.join(SCHEMA_FILE);
+            let edit = FileEdit::new(&self.project, path, config::SCHEMA.to_owned())?;
+            files::write_all(edit.as_slice())?;
+        }
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ use std::{fmt, path::PathBuf};
 
 use sparda_core::{config::Config, manifest::Manifest};
 
+pub(crate) use self::files::relative;
 pub use self::{
     config_file::ConfigFile,
     files::{FileEdit, Stamp},

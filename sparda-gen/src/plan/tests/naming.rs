@@ -126,5 +126,6 @@ fn a_ranked_route_is_named_and_limited_to_its_exposed_handler() {
         fn main() { rocket::build().mount("/", routes![numbered, page]).launch(); }"#;
     let run = super::run(source, json!({}));
     assert_eq!(run.names(), ["get_pages_by_slug"]);
+    assert!(run.plan.remarks.is_empty());
     assert!(run.generated.contains(r#""/pages/{slug}").handlers(&["page"])"#), "{}", run.generated);
 }
