@@ -20,9 +20,9 @@ use rocket::{
 
 use self::{
     loopback::{Loopback, Ticket},
-    own_route::Routes,
+    own_route::{Exposed, Routes},
 };
-use crate::{Handle, Tools, backend::route::Template, endpoint::Endpoint, pipeline::Writing};
+use crate::{Handle, Tools, endpoint::Endpoint, pipeline::Writing};
 
 /// How long a shutdown waits for started writes. Rocket ignores a second Ctrl-C, so it must end.
 const WRITES_AT_SHUTDOWN: Duration = Duration::from_secs(30);
@@ -37,7 +37,9 @@ pub fn fairing(tools: Tools) -> Sparda {
     let endpoint = Endpoint::new(&tools, Box::new(loopback.clone()));
     let routes = tools.manifest.tools.iter().map(|tool| tool.route);
     let exposed = routes.filter_map(|route| {
-        Some((route.method.as_str().parse().ok()?, endpoint.site()?.template(&route)))
+        let (method, path) =
+            (route.method.as_str().parse().ok()?, endpoint.site()?.template(&route));
+        Some(Exposed { method, path, handlers: route.handlers })
     });
     Sparda(Arc::new(Shared { exposed: exposed.collect(), endpoint, loopback }))
 }
@@ -48,7 +50,7 @@ pub struct Sparda(Arc<Shared>);
 struct Shared {
     endpoint: Arc<Endpoint>,
     loopback: Arc<Loopback>,
-    exposed: Vec<(rocket::http::Method, Template)>,
+    exposed: Vec<Exposed>,
 }
 
 /// What a request is to SPARDA. It lives as long as the request, which outlasts its response.

@@ -20,6 +20,21 @@ use sparda_core::path::{self, Part};
 use super::Role;
 use crate::backend::{Failure, route::Template};
 
+/// A tool's route.
+pub(super) struct Exposed {
+    pub(super) method: Method,
+    pub(super) path: Template,
+    /// The handlers there that are the tool's. Empty if all are.
+    pub(super) handlers: &'static [&'static str],
+}
+
+impl Exposed {
+    fn is(&self, route: &Route) -> bool {
+        let is_named = route.name.as_deref().is_some_and(|name| self.handlers.contains(&name));
+        is_route(route, self.method, &self.path) && (is_named || self.handlers.is_empty())
+    }
+}
+
 /// The app's routes, in the order that Rocket tries them.
 pub(super) struct Routes(Vec<Entry>);
 
@@ -30,22 +45,18 @@ struct Entry {
 }
 
 impl Routes {
-    pub(super) fn new<'a>(
-        routes: impl Iterator<Item = &'a Route>,
-        exposed: &[(Method, Template)],
-    ) -> Self {
+    pub(super) fn new<'a>(routes: impl Iterator<Item = &'a Route>, exposed: &[Exposed]) -> Self {
         let mut routes: Vec<_> = routes.cloned().collect();
         routes.sort_by_key(|route| route.rank);
         let entries = routes.into_iter().zip(isize::MIN + 1..).map(|(route, rank)| {
-            let is_tool = exposed.iter().any(|(method, own)| is_route(&route, *method, own));
+            let is_tool = exposed.iter().any(|tool| tool.is(&route));
             Entry { route, stand_in: is_tool.then_some(rank) }
         });
         Self(entries.collect())
     }
 
-    pub(super) fn serve_all(&self, exposed: &[(Method, Template)]) -> bool {
-        let is_served = |method, own| self.0.iter().any(|it| is_route(&it.route, method, own));
-        exposed.iter().all(|(method, own)| is_served(*method, own))
+    pub(super) fn serve_all(&self, exposed: &[Exposed]) -> bool {
+        exposed.iter().all(|tool| self.0.iter().any(|it| tool.is(&it.route)))
     }
 
     pub(super) fn stand_ins(&self) -> Vec<Route> {
@@ -61,7 +72,7 @@ impl Routes {
     }
 
     /// The ranks of the stand-ins that may take `request`. There are several where the app has
-    /// several handlers for the very same method and path.
+    /// several exposed handlers for the very same method and path.
     pub(super) fn choose(
         &self,
         request: &http::Request<Bytes>,
@@ -81,7 +92,7 @@ impl Routes {
         let matching =
             self.0.iter().filter(|it| it.route.method == method && takes(&it.route, &uri));
         let (mut mine, others): (Vec<_>, Vec<_>) =
-            matching.partition(|it| is_route(&it.route, method, own));
+            matching.partition(|it| it.stand_in.is_some() && is_route(&it.route, method, own));
         let suits = |it: &&Entry| it.route.format.as_ref().is_none_or(|wanted| *wanted == format);
         if mine.iter().any(suits) {
             mine.retain(suits);
