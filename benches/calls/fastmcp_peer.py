@@ -7,12 +7,12 @@ import json
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 from fastmcp import FastMCP
 
 
 def main(spec: str, app: str, port: str) -> None:
-    client = httpx.AsyncClient(base_url=app, trust_env=False)
+    client = httpx2.AsyncClient(base_url=app, trust_env=False)
     server = FastMCP.from_openapi(json.loads(Path(spec).read_text()), client=client)
     server.run(
         transport="http",
