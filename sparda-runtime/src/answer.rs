@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use rmcp::model::ContentBlock;
 use serde::Serialize;
 
-use crate::{json::JsonText, writes::Question};
+use crate::{json::JsonText, shape::fit::Abridged, writes::Question};
 
 /// `Err` is an answer too: one that ends the pipeline early.
 pub(crate) type Answered = Result<Answer, Answer>;
@@ -60,6 +60,13 @@ impl Answer {
             Some(value) => self.with(key, value),
             None => self,
         }
+    }
+
+    /// Sets the data to what was kept of an earlier reply.
+    pub(crate) fn recalling(mut self, data: Option<Abridged>) -> Self {
+        let is_cut = data.as_ref().is_some_and(|data| data.is_cut);
+        self.data = data.map(|data| data.json);
+        self.with_some("abridged", is_cut.then_some(true))
     }
 
     pub(crate) fn status(&self) -> u16 {

@@ -1,6 +1,7 @@
 //! Who a call is made for.
 
 use std::{
+    borrow::Cow,
     fmt,
     net::{IpAddr, SocketAddr},
     sync::{
@@ -9,7 +10,7 @@ use std::{
     },
 };
 
-use http::{Extensions, HeaderMap, header::HOST, uri::Authority};
+use http::{Extensions, HeaderMap, HeaderValue, header::HOST};
 
 use crate::{answer::Answer, crypto::Digest, text};
 
@@ -84,22 +85,25 @@ impl Caller {
         let is_proxys = |name: &str| {
             matches!(name, "forwarded" | "via" | "x-real-ip") || name.starts_with("x-forwarded-")
         };
-        let host = self.headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-        let name =
-            host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name);
-        is_loopback(name)
+        is_loopback(&site(&self.headers))
             && !self.headers.keys().any(|name| is_proxys(name.as_str()))
             && self.connection.peer.is_none_or(|peer| peer.ip().to_canonical().is_loopback())
     }
 
-    /// The host name that the caller addressed, which in some apps selects the tenant.
     pub(crate) fn site(&self) -> String {
-        let host = self.headers.get("x-forwarded-host").or_else(|| self.headers.get(HOST));
-        let Some(host) = host.map(|host| host.as_bytes()) else { return String::new() };
-        match Authority::try_from(host) {
-            Ok(authority) => authority.host().to_ascii_lowercase(),
-            Err(_) => String::from_utf8_lossy(host).into_owned(),
-        }
+        site(&self.headers).into_owned()
+    }
+}
+
+/// The host name that a request addressed, which in some apps selects the tenant.
+pub(crate) fn site(headers: &HeaderMap) -> Cow<'_, str> {
+    let host = headers.get("x-forwarded-host").or_else(|| headers.get(HOST));
+    match String::from_utf8_lossy(host.map_or(&[], HeaderValue::as_bytes)) {
+        Cow::Borrowed(host) => match host.rsplit_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name.into(),
+            _ => host.into(),
+        },
+        garbled => garbled,
     }
 }
 

@@ -11,6 +11,11 @@ pub(crate) fn random_hex<const BYTES: usize>() -> String {
     Hex(&bytes).to_string()
 }
 
+/// What `sha256sum` prints.
+pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
+    Hex(&Sha256::digest(bytes)).to_string()
+}
+
 /// A collision-resistant name for some bytes, the same in every process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Digest(pub(crate) [u8; 32]);

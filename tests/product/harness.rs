@@ -29,6 +29,13 @@ impl App {
         Self { client: Client::in_process(mounted.clone()), lab, scratch, mounted }
     }
 
+    /// The lab's tools, with a test's own handlers behind them.
+    pub(crate) fn around(router: axum::Router, adjust: impl FnOnce(Tools) -> Tools) -> Self {
+        let scratch = Scratch::default();
+        let mounted = sparda::axum::mount(router, adjust(scratch.prepare(lab::tools())));
+        Self { client: Client::in_process(mounted.clone()), lab: Lab::default(), scratch, mounted }
+    }
+
     /// A client that reaches the app over a socket.
     pub(crate) async fn listen(&self) -> Client {
         Client::http(listen(self.mounted.clone()).await)

@@ -53,6 +53,7 @@ impl Request {
 /// The circumstances of one request.
 pub(crate) struct Exchange<'a> {
     pub(crate) caller: &'a Caller,
+    pub(crate) is_write: bool,
     pub(crate) deadline: Instant,
     pub(crate) limits: &'a Limits,
     /// Grows with the reply, as this call's share of the bytes in flight.
@@ -70,7 +71,7 @@ pub(crate) enum Failure {
     #[error("{0}")]
     Unreachable(String),
     /// The request was sent, and may have been acted on.
-    #[error("The connection broke before a reply came: {0}")]
+    #[error("No whole reply came: {0}")]
     Interrupted(String),
     /// The framework chose another route, whose handler was not run.
     #[error("These arguments spell {0}, which is another route. Nothing was called.")]

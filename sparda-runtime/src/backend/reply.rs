@@ -1,6 +1,11 @@
 //! Reads an HTTP response, within the limits, into something that a result can hold.
 
-use std::{fmt::Display, io::Read, pin::pin};
+use std::{
+    fmt::Display,
+    io::Read,
+    pin::{Pin, pin},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
@@ -13,11 +18,13 @@ use http_body_util::{BodyExt, Full};
 use mime::Mime;
 use serde::Serialize;
 use sse_stream::SseStream;
+use tokio::time::{Instant, timeout_at};
 
 use super::{Exchange, Failure};
-use crate::{json::JsonText, text};
+use crate::{json::JsonText, pipeline::Lease, text};
 
-const LATE_BODY: std::time::Duration = std::time::Duration::from_secs(5);
+/// How long past its deadline a write may go on streaming its reply.
+const LONGEST_STREAM: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Reply {
@@ -58,36 +65,26 @@ impl Reply {
         let limit = exchange.limits.response_bytes;
         // Events beyond what a result can show are not worth waiting for.
         let enough = if is_stream { exchange.limits.result_bytes } else { usize::MAX };
-        let mut bytes = Vec::new();
-        let collecting = async {
-            let mut body = pin!(body);
-            while let Some(frame) = body.frame().await.map(|frame| frame.map_err(broke_off)) {
-                let chunk = frame?.into_data().unwrap_or_default();
-                if chunk.len() > limit - bytes.len() {
-                    return Err(too_large(limit));
-                }
-                exchange.bytes.grow(chunk.len()).map_err(|full| format!("was dropped. {full}"))?;
-                if bytes.is_empty() {
-                    bytes = chunk.into();
-                } else {
-                    bytes.extend_from_slice(&chunk);
-                }
-                if bytes.len() >= enough {
-                    return Ok(false);
-                }
-                // A body that is always ready would otherwise hold its thread past the deadline.
-                tokio::task::consume_budget().await;
+        let (mut body, mut bytes) = (pin!(body), Vec::new());
+        let Exchange { is_write, deadline, .. } = exchange;
+        let deadline =
+            if is_write { deadline.max(Instant::now()) + LONGEST_STREAM } else { deadline };
+        let reading = async {
+            let end = gather(&mut body, &mut bytes, enough, limit, exchange.bytes).await?;
+            // A handler that streams its progress is still at work, and stops if its body is dropped.
+            if is_write && !matches!(end, End::Whole) {
+                discard(&mut body, limit.saturating_mul(8)).await?;
             }
-            Ok(true)
+            Ok(end)
         };
-        // A write that answered late still has a body worth reading.
-        let now = tokio::time::Instant::now();
-        let deadline = if now < exchange.deadline { exchange.deadline } else { now + LATE_BODY };
-        let finished = match tokio::time::timeout_at(deadline, collecting).await {
-            Ok(Ok(finished)) => finished,
-            Ok(Err(_)) | Err(_) if is_stream => false,
-            Ok(Err(reason)) => return Err(unreadable(reason)),
-            Err(_) => return Err(unreadable("did not end in time (timeout_ms).".to_owned())),
+        let late = |_| "did not end in time (timeout_ms).".to_owned();
+        let finished = match timeout_at(deadline, reading).await.map_err(late).flatten() {
+            Ok(End::Whole) => true,
+            Err(reason) if is_write => {
+                return Err(Failure::Interrupted(format!("the reply {reason}")));
+            }
+            Ok(End::Refused(reason)) | Err(reason) if !is_stream => return Err(unreadable(reason)),
+            _ => false,
         };
 
         for encoding in encodings(&head.headers).rev() {
@@ -111,6 +108,58 @@ impl Reply {
     pub(crate) fn json(&self) -> Option<&JsonText> {
         if let Content::Json(json) = &self.content { Some(json) } else { None }
     }
+}
+
+/// Why no more of a body is kept.
+enum End {
+    Whole,
+    Enough,
+    Refused(String),
+}
+
+async fn gather<B: Body<Data = Bytes, Error: Display>>(
+    body: &mut Pin<&mut B>,
+    bytes: &mut Vec<u8>,
+    enough: usize,
+    limit: usize,
+    lease: &mut Lease,
+) -> Result<End, String> {
+    while let Some(chunk) = next_chunk(body).await? {
+        if chunk.len() > limit - bytes.len() {
+            return Ok(End::Refused(too_large(limit)));
+        }
+        if let Err(full) = lease.grow(chunk.len()) {
+            return Ok(End::Refused(format!("was dropped. {full}")));
+        }
+        if bytes.is_empty() {
+            *bytes = chunk.into();
+        } else {
+            bytes.extend_from_slice(&chunk);
+        }
+        if bytes.len() >= enough {
+            return Ok(End::Enough);
+        }
+    }
+    Ok(End::Whole)
+}
+
+async fn discard<B: Body<Data = Bytes, Error: Display>>(
+    body: &mut Pin<&mut B>,
+    mut most: usize,
+) -> Result<(), String> {
+    while let Some(chunk) = next_chunk(body).await? {
+        most = most.checked_sub(chunk.len()).ok_or("has no end.")?;
+    }
+    Ok(())
+}
+
+async fn next_chunk<B: Body<Data = Bytes, Error: Display>>(
+    body: &mut Pin<&mut B>,
+) -> Result<Option<Bytes>, String> {
+    // A body that is always ready would otherwise hold its thread past the deadline.
+    tokio::task::consume_budget().await;
+    let frame = body.frame().await.transpose().map_err(broke_off)?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 impl Content {

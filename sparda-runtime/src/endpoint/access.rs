@@ -12,7 +12,7 @@ use sparda_core::config::Auth;
 use super::{Response, keys::Keys, oauth::ResourceServer, refuse};
 use crate::{
     Tools,
-    caller::{Caller, Connection, Principal, ReadOnly},
+    caller::{self, Caller, Connection, Principal, ReadOnly},
     crypto::Digest,
     pipeline::Pipeline,
     settings::SetupError,
@@ -128,6 +128,12 @@ impl Access {
             identity
                 .extend(headers.get_all(name).iter().flat_map(|v| [name.as_ref(), v.as_bytes()]));
         }
+        // The host can select a tenant, and a proxy that signs users in names them in a header.
+        let site = caller::site(&headers);
+        identity.push(site.as_bytes());
+        let mut named: Vec<_> = headers.iter().filter(|(name, _)| may_name_a_user(name)).collect();
+        named.sort_by_key(|(name, _)| name.as_str());
+        identity.extend(named.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]));
         let id = Digest::of(identity);
         Caller { id, principal, read_only, headers, connection }
     }
@@ -142,7 +148,12 @@ pub(super) fn bearer(authorization: &HeaderValue) -> Option<&[u8]> {
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
 }
 
-/// Host, proxies and trace: forwarded, but no part of who the caller is.
+fn may_name_a_user(name: &HeaderName) -> bool {
+    let what = name.as_str().strip_prefix("x-forwarded-");
+    what.is_some_and(|what| !matches!(what, "for" | "host" | "port" | "proto" | "server"))
+}
+
+/// Host, proxies and trace.
 fn describes_the_way_here(name: &HeaderName) -> bool {
     [HOST, FORWARDED, VIA].contains(name)
         || name.as_str().starts_with("x-forwarded-")

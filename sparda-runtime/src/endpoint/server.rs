@@ -22,7 +22,7 @@ use crate::{
     answer::Answer,
     caller::Caller,
     catalog::Tool,
-    json::{Json, MAX_DEPTH},
+    json::{Json, MAX_DEPTH, raw},
     learn::Viewer,
     pipeline::{Call, Pipeline},
 };
@@ -200,7 +200,9 @@ pub(super) fn result(answer: Answer) -> CallToolResult {
     let text = answer.to_json();
     let mut result = CallToolResult::success(Vec::new());
     result.is_error = Some(answer.is_error());
-    result.structured_content = serde_json::from_str(&text).ok();
+    // rmcp takes only a `Value`. Where that would round a number, the exact text stands alone.
+    result.structured_content =
+        serde_json::from_str(&text).ok().filter(|_| !raw::has_long_number(&text));
     result.content = [ContentBlock::text(text)].into_iter().chain(answer.attachments).collect();
     result
 }

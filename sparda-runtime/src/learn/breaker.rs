@@ -141,9 +141,12 @@ impl Permit {
 
         let mut own = self.usage.breaker.lock();
         own.has_succeeded |= verdict == Verdict::Succeeded;
+        // A stranger's failure may be their arguments', so it rests them and leaves the probe to others.
+        let is_doubtful =
+            shared_probe && !own.has_succeeded && matches!(verdict, Verdict::Failed(_));
         if own_probe || own.gate.0.is_none() {
             own.failures = if let Verdict::Failed(_) = verdict { own.failures + 1 } else { 0 };
-            if own_probe || own.failures >= FAILURES {
+            if own_probe || is_doubtful || own.failures >= FAILURES {
                 own.failures = 0;
                 transitions.push(own.gate.turn(Scope::Caller, verdict, until));
             }
@@ -158,7 +161,9 @@ impl Permit {
         if own.gate.0.is_some() && own.has_succeeded && shared.gate.0.is_none() {
             shared.witnesses.push((caller, until));
         }
-        if shared_probe || shared.witnesses.len() >= WITNESSES {
+        if is_doubtful {
+            shared.gate.abandon_probe();
+        } else if shared_probe || shared.witnesses.len() >= WITNESSES {
             shared.witnesses.clear();
             transitions.push(shared.gate.turn(Scope::All, verdict, until));
         }

@@ -192,7 +192,8 @@ impl Pipeline {
     fn pass(&self, usage: Arc<Usage>, is_asked_for: bool) -> Result<Pass, Answer> {
         Ok(Pass {
             permit: self.learning.permit(usage)?,
-            _call: self.calls_in_flight.take(1)?,
+            // A read for a write's sake runs in that write's place, so a busy moment spends no token.
+            _call: self.calls_in_flight.take(is_asked_for.into())?,
             bytes: self.bytes_in_flight.take(0)?,
             is_asked_for,
             diagnosis: None,
@@ -218,7 +219,8 @@ impl Pipeline {
             self.learning.observe(permit, observation)
         };
         let deadline = started + tool.timeout;
-        let exchange = Exchange { caller, deadline, limits: &self.settings.config.limits, bytes };
+        let (is_write, limits) = (tool.effect == Effect::Write, &self.settings.config.limits);
+        let exchange = Exchange { caller, is_write, deadline, limits, bytes };
         let mut sending = pin!(async {
             let sent = AssertUnwindSafe(backend.send(request, exchange)).catch_unwind().await;
             shape::redact(sent.map_err(|_| Failure::Panicked)??, &tool.redact)
@@ -226,7 +228,7 @@ impl Pipeline {
         let late = Failure::TimedOut(tool.timeout);
         let sent = match timeout_at(deadline + GRACE, &mut sending).await {
             Ok(sent) => sent,
-            Err(_) if tool.effect == Effect::Read => Err(late),
+            Err(_) if !is_write => Err(late),
             Err(_) => {
                 // The breaker hears of it now, since the write may never end.
                 observe(Err(&late));

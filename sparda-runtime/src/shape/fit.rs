@@ -3,10 +3,10 @@
 //! One part of the data is *paged*: the list, map or string that makes it large, which `_offset`
 //! moves through. Whatever else is too large is *abridged*, and reached with `_select`.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::json::{
-    self,
+    self, JsonText,
     raw::{self, Kind, Member},
 };
 
@@ -50,11 +50,19 @@ pub(super) fn page(data: &str, offset: usize, budget: usize) -> (String, Cut) {
     (fitter.out, Cut { abridged: fitter.abridged, ..cut })
 }
 
-/// As much of `data` as fits, for showing where there is no next page.
-pub(crate) fn abridge(data: &str, budget: usize) -> String {
-    let mut fitter = Fitter::default();
-    fitter.abridge(data, budget);
-    fitter.out
+/// As much of some data as fits, for showing where there is no next page.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Abridged {
+    pub(crate) json: JsonText,
+    pub(crate) is_cut: bool,
+}
+
+impl Abridged {
+    pub(crate) fn to(budget: usize, data: &str) -> Self {
+        let mut fitter = Fitter::default();
+        fitter.abridge(data, budget);
+        Self { json: JsonText::assembled(fitter.out), is_cut: data.len() > budget }
+    }
 }
 
 #[derive(Default)]

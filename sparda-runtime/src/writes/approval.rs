@@ -43,8 +43,10 @@ pub(crate) struct Question {
 pub(super) fn message(app: &str, pending: &Pending) -> Option<String> {
     let Shown { method, path, headers, body } = &pending.shown;
     let tool = text::inert(&pending.tool);
+    let site =
+        pending.site.replace(|c: char| !c.is_ascii_alphanumeric() && !".-:".contains(c), "?");
     let mut lines = vec![
-        format!("An agent asks to run {tool} in {app} ({} risk):", pending.risk),
+        format!("An agent asks to run {tool} in {app} at {site} ({} risk):", pending.risk),
         format!("{method} {}", text::inert(path)),
     ];
     if !headers.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Write as _},
+    io::{self, Read, Seek, SeekFrom, Write as _},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -19,14 +19,13 @@ use crate::{
     learn::{self, Source},
     pipeline::Pipeline,
     settings::Settings,
-    shape::fit,
+    shape::fit::Abridged,
     state, telemetry,
     text::mask,
 };
 
 const ROTATE_AT: u64 = 10 << 20;
 const OLD_FILES: u32 = 5;
-const LONGEST_ARGUMENTS: usize = 8 << 10;
 
 /// Records a line that the write cannot go on without.
 pub(super) async fn append(pipeline: &Pipeline, line: Line) -> Result<(), Answer> {
@@ -85,7 +84,9 @@ impl Line {
         let arguments = matches!(event, Event::Requested | Event::Started).then(|| {
             let redacted: Vec<_> = write.tool.redact.iter().map(AsRef::as_ref).collect();
             let masked = mask::json(&write.arguments, &redacted).to_string();
-            JsonText::assembled(fit::abridge(&masked, LONGEST_ARGUMENTS))
+            // A request needs no approval, so it must not be able to crowd the rest out of the log.
+            let budget = if event == Event::Started { 8 << 10 } else { 1 << 10 };
+            Abridged::to(budget, &masked).json
         });
         Self {
             id: id.to_owned(),
@@ -188,7 +189,15 @@ fn append_to(path: &Path, line: &str, durable: bool) -> io::Result<()> {
     }
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mut file = state::private_file().create(true).append(true).open(path)?;
+    let mut file = state::private_file().create(true).read(true).append(true).open(path)?;
+    // A line that a crash or a full disk cut short must not spoil the next one.
+    let mut last = [b'\n'];
+    if (1..ROTATE_AT).contains(&size) {
+        file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?;
+    }
+    if last != [b'\n'] {
+        file.write_all(b"\n")?;
+    }
     file.write_all(line.as_bytes())?;
     if durable {
         file.sync_data()?;

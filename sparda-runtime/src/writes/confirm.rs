@@ -26,8 +26,13 @@ pub(super) async fn confirm(call: Call<'_>, token: &str) -> Answered {
         let entry = ledger.entry(&id).await?.filter(|entry| entry.pending.stage != Stage::Claimed);
         let Some(entry) = entry else { return Err(spent(call, token, &id).await?) };
         let pending = &entry.pending;
-        if pending.caller != caller.id.to_string() || pending.site != caller.site() {
+        if pending.caller != caller.id.to_string() {
             return Err(foreign());
+        }
+        // A refusal counts at any stage, even after someone else has approved.
+        if let Elicitation::Answered { verdict: Verdict::Decline, .. } = call.elicitation {
+            approval::decide(pipeline, &entry, false, "client").await?;
+            continue;
         }
         let write = restore(call, pending)?;
         match pending.stage {
@@ -133,7 +138,7 @@ async fn spent(call: Call<'_>, token: &str, id: &str) -> Answered {
             "A person declined this write. Nothing was written. Do not retry it.",
         )
         .with("state", "declined"),
-        Outcome::Unused | Outcome::Started => {
+        Outcome::Unused | Outcome::Started | Outcome::Lost => {
             used("Its write has no known outcome yet: ask again shortly, or read the resource.")
                 .with("state", "outcome_unknown")
         }
@@ -141,9 +146,7 @@ async fn spent(call: Call<'_>, token: &str, id: &str) -> Answered {
             used("Its write was stopped before it reached the app.").with("firstStatus", status)
         }
         Outcome::Finished { status, data } => {
-            let mut answer = used("Its write ran once.").with("firstStatus", status);
-            answer.data = data;
-            answer
+            used("Its write ran once.").with("firstStatus", status).recalling(data)
         }
     })
 }

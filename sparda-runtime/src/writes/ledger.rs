@@ -12,6 +12,7 @@ use crate::{
     clock,
     crypto::Digest,
     json::{self, JsonText},
+    shape::fit::Abridged,
     store::{Change, Expected, Store, StoreError, Table},
 };
 
@@ -61,13 +62,15 @@ pub(super) enum Outcome {
     Declined,
     /// It may be running, or have run.
     Started,
+    /// It was sent, and no reply will ever come.
+    Lost,
     /// It was stopped before reaching the app.
     Refused {
         status: u16,
     },
     Finished {
         status: u16,
-        data: Option<JsonText>,
+        data: Option<Abridged>,
     },
 }
 
@@ -124,6 +127,10 @@ impl Ledger<'_> {
         }
         let Pending { id, caller, .. } = &entry.pending;
         self.record(id, caller, outcome).await?;
+        self.withdraw(id).await
+    }
+
+    pub(super) async fn withdraw(&self, id: &str) -> Result<bool, StoreError> {
         self.0.swap(Table::Pending, id, Expected::Anything, Change::Remove).await
     }
 

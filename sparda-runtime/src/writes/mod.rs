@@ -78,8 +78,8 @@ struct Shown {
 impl Write {
     fn shown(&self) -> Shown {
         let body = match self.tool.route() {
-            Some(route) => route.body_argument().and_then(|name| self.arguments.get(name)),
-            None => Some(&self.arguments),
+            Some(route) => route.shown_body(&self.arguments),
+            None => Some(self.arguments.to_text()),
         };
         let headers = self.request.headers.iter().map(|(name, value)| {
             (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
@@ -88,7 +88,7 @@ impl Write {
             method: self.request.method.to_string(),
             path: self.request.target.clone(),
             headers: headers.collect(),
-            body: body.map(Json::to_text),
+            body,
         }
     }
 }

@@ -13,20 +13,20 @@ use super::{
 use crate::{
     answer::{Answer, Answered},
     clock, crypto,
-    json::JsonText,
     pipeline::Call,
-    shape::fit,
+    shape::fit::Abridged,
 };
 
 pub(super) async fn preview(call: Call<'_>, write: Write) -> Answered {
     let Call { pipeline, caller, .. } = call;
     // A write that the breaker would stop is better refused before a person is asked about it.
-    drop(pipeline.clear(&write.tool, caller)?);
+    let pass = pipeline.clear(&write.tool, caller)?;
     let reader = Reader::nearest(pipeline, &write);
     let baseline = match reader.as_ref().filter(|reader| reader.guards(&write)) {
         Some(target) => Some(target.read(pipeline, caller).await),
         None => None,
     };
+    drop(pass);
     let assessment = Assessment::of(&write, baseline.as_ref());
 
     let token = format!("{}.{}", pipeline.store.id(), crypto::random_hex::<16>());
@@ -46,14 +46,19 @@ pub(super) async fn preview(call: Call<'_>, write: Write) -> Answered {
         requested_at: now,
         expires_at: now + clock::millis(pipeline.settings.confirm_ttl),
     };
-    audit::append(pipeline, Line::of(&pending.id, Event::Requested, caller, &write)).await?;
-    Ledger(&*pipeline.store).open(&pending).await?;
+    // In this order, so that previews which a full table refuses cannot fill the log.
+    let ledger = Ledger(&*pipeline.store);
+    ledger.open(&pending).await?;
+    let line = Line::of(&pending.id, Event::Requested, caller, &write);
+    if let Err(unrecorded) = audit::append(pipeline, line).await {
+        ledger.withdraw(&pending.id).await?;
+        return Err(unrecorded);
+    }
 
-    let inspect =
-        if reader.is_some() { "Check the current state with inspectFirst, and s" } else { "S" };
+    let inspect = if reader.is_some() { " Check the current state with inspectFirst." } else { "" };
     let person = if needs_person { " A person will then be asked to approve it." } else { "" };
     let instruction = format!(
-        "Nothing has changed yet. {inspect}how the user this request. To go ahead, call \
+        "Nothing has changed yet.{inspect} Show the user this request. To go ahead, call \
          sparda_confirm with `confirm` as the token.{person}"
     );
     let preview = Preview::new(pending.shown, reader, pipeline.settings.config.limits.result_bytes);
@@ -80,7 +85,7 @@ impl Preview {
         let long = request.body.as_mut().filter(|body| body.len() > budget);
         let body_abridged = long.is_some();
         if let Some(body) = long {
-            *body = JsonText::assembled(fit::abridge(body, budget / 8));
+            *body = Abridged::to(budget / 8, body).json;
         }
         Self { request, body_abridged, inspect_first }
     }

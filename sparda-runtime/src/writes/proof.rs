@@ -15,7 +15,7 @@ use crate::{
     crypto::Digest,
     json::{Json, JsonText, diff, raw},
     pipeline::Pipeline,
-    shape::fit,
+    shape::fit::Abridged,
 };
 
 /// A larger target is compared by digest, so that it does not fill the table of pending writes.
@@ -134,9 +134,8 @@ impl Reader {
             pipeline.clear(&self.tool, caller).map_err(|refusal| failed(refusal.status()))?;
         let sent = pipeline.exchange(&mut pass, &self.tool, &self.request, caller).await;
         let reply = sent.map_err(|failure| failed(failure.status()))?;
-        let digest = |bytes: &[u8]| {
-            JsonText::of(&serde_json::json!({ "digest": Digest::of([bytes]).to_string() }))
-        };
+        // A bare string, so that a change in it is a change of the whole and is never excused.
+        let digest = |bytes: &[u8]| JsonText::of(&format!("digest {}", Digest::of([bytes])));
         let data = match (reply.status, reply.content) {
             (404 | 410, _) | (200..300, Content::Empty) => None,
             (200..300, Content::Json(data)) if data.len() <= LARGEST_BASELINE => Some(data),
@@ -228,8 +227,10 @@ pub(super) enum Proof {
     Seen {
         before: Option<JsonText>,
         after: Option<JsonText>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        abridged: bool,
         changed: Vec<String>,
-        read: Reader,
+        read: Box<Reader>,
     },
     Unavailable {
         unavailable: String,
@@ -247,7 +248,8 @@ pub(super) async fn gather(
     let target = Reader::nearest(pipeline, write).filter(Reader::is_exact);
     let is_new =
         |created: &Reader| target.as_ref().is_none_or(|target| target.path() != created.path());
-    let created = Reader::of_created(pipeline, write, reply).filter(|_| !write.alters_its_target());
+    let may_have_created = reply.is_success() && !write.alters_its_target();
+    let created = may_have_created.then(|| Reader::of_created(pipeline, write, reply)).flatten();
     let absent = Baseline { status: 404, data: None, restless: BTreeSet::new() };
     let (read, before) = match (created.filter(is_new), target, before) {
         (Some(created), ..) => (created, absent),
@@ -260,9 +262,11 @@ pub(super) async fn gather(
         Err(reason) => return Proof::unavailable(reason),
     };
     let budget = pipeline.settings.config.limits.result_bytes / 4;
-    let shown = |data: Option<JsonText>| Some(JsonText::assembled(fit::abridge(&data?, budget)));
     let changed = first_few(before.changes(&after, &before.restless));
-    Proof::Seen { before: shown(before.data), after: shown(after.data), changed, read }
+    let [before, after] = [before, after].map(|it| it.data.map(|data| Abridged::to(budget, &data)));
+    let abridged = before.iter().chain(&after).any(|data| data.is_cut);
+    let [before, after] = [before, after].map(|data| data.map(|data| data.json));
+    Proof::Seen { before, after, abridged, changed, read: Box::new(read) }
 }
 
 impl Proof {

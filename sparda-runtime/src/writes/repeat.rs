@@ -22,26 +22,29 @@ use crate::{
 pub(super) async fn run_unless_undelivered(call: Call<'_>, write: Write) -> Answered {
     let Call { pipeline, caller, .. } = call;
     let ledger = Ledger(&*pipeline.store);
-    let (site, arguments) = (caller.site(), diff::canonical(&write.arguments.to_string()));
-    let same_write =
-        [&caller.id.0, site.as_bytes(), write.tool.name.as_bytes(), arguments.as_bytes()];
+    let arguments = diff::canonical(&write.arguments.to_string());
+    let same_write = [&caller.id.0, write.tool.name.as_bytes(), arguments.as_bytes()];
     let key = Digest::of(same_write).to_string();
 
-    if died_with_its_replica(pipeline, &key).await? {
-        ledger.forget(&key).await?;
-        let instruction = "You sent this write before, and the server that ran it stopped without \
-                           answering. Read the resource to find out whether it took effect. Sending \
-                           it once more runs it.";
-        return Ok(Answer::undecided("outcome_unknown").with("instruction", instruction));
-    }
-    match ledger.outcome(&key).await?.map(|record| record.outcome) {
+    let earlier = if died_with_its_replica(pipeline, &key).await? {
+        Some(Outcome::Lost)
+    } else {
+        ledger.outcome(&key).await?.map(|record| record.outcome)
+    };
+    match earlier {
+        Some(Outcome::Lost) => {
+            ledger.forget(&key).await?;
+            let instruction = "You sent this write before, and the server that ran it stopped \
+                               without answering. Read the resource to find out whether it took \
+                               effect. Sending it once more runs it.";
+            return Ok(Answer::undecided("outcome_unknown").with("instruction", instruction));
+        }
         Some(Outcome::Finished { status, data }) => {
             ledger.forget(&key).await?;
             let note = "You sent this write before, and its answer never reached you. This is that \
                         answer; the write was not run again. Send it once more to run it again.";
-            let mut answer = Answer::new(status).with("state", "already_ran").with("note", note);
-            answer.data = data;
-            return Ok(answer);
+            let answer = Answer::new(status).with("state", "already_ran").with("note", note);
+            return Ok(answer.recalling(data));
         }
         Some(Outcome::Started) => {
             return Ok(run::outcome_unknown(pipeline, &write, "repeat this call later"));

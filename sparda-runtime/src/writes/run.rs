@@ -5,7 +5,10 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use tokio::{sync::oneshot, time::sleep};
+use tokio::{
+    sync::{Notify, oneshot},
+    time::{sleep, timeout},
+};
 use tracing::Instrument;
 
 use super::{
@@ -19,9 +22,8 @@ use crate::{
     answer::{Answer, Answered},
     backend::{Failure, Reply},
     caller::Caller,
-    json::JsonText,
     pipeline::{Call, GRACE, Pass, Pipeline},
-    shape::fit,
+    shape::fit::Abridged,
     store::{Change, Expected, Table},
 };
 
@@ -42,8 +44,8 @@ pub(super) async fn start(call: Call<'_>, write: Write, pass: Pass, origin: Orig
     pass.claim_probe(call.pipeline, &write.tool).await?;
     let (client, answer) = oneshot::channel();
     let (pipeline, caller) = (call.pipeline.clone(), call.caller.clone());
-    let run = Run { pipeline, caller, write, origin, client: Some(client), lock: None };
-    call.pipeline.tasks.spawn(run.finish(pass).in_current_span());
+    let run = Run { pipeline, caller, write, origin, overdue: Notify::new() };
+    call.pipeline.tasks.spawn(run.finish(pass, client).in_current_span());
     answer.await.map_err(|_| Answer::undecided("outcome_unknown").with("instruction", READ_IT))
 }
 
@@ -61,24 +63,49 @@ struct Run {
     caller: Caller,
     write: Write,
     origin: Origin,
-    /// Taken once the client has been answered, or has left.
-    client: Option<oneshot::Sender<Answer>>,
-    lock: Option<String>,
+    overdue: Notify,
 }
 
 impl Run {
-    async fn finish(mut self, mut pass: Pass) {
+    async fn finish(self, pass: Pass, mut client: oneshot::Sender<Answer>) {
         if let Err(lost) = self.claim().await {
-            self.deliver(lost);
+            let _ = client.send(lost);
             return;
         }
-        let (answer, outcome) = match self.prepare().await {
+        let mut work = pin!(self.carry_out(pass));
+        let in_time = tokio::select! {
+            biased;
+            done = &mut work => Some(done),
+            () = client.closed() => None,
+            () = self.overdue.notified() => None,
+        };
+        match (in_time, &self.origin) {
+            (Some((answer, outcome)), Origin::Token(_)) => {
+                self.remember(outcome).await;
+                let _ = client.send(answer);
+            }
+            (Some((answer, outcome)), Origin::Allowed { .. }) => {
+                if client.send(answer).is_err() {
+                    self.remember(outcome).await;
+                }
+            }
+            (None, _) => {
+                let let_go = async {
+                    self.remember(Outcome::Started).await;
+                    let _ = client.send(self.unknown());
+                };
+                let ((_, outcome), ()) = tokio::join!(work, let_go);
+                self.remember(outcome).await;
+            }
+        }
+        self.end_attempt().await;
+    }
+
+    async fn carry_out(&self, mut pass: Pass) -> (Answer, Outcome) {
+        let mut lock = None;
+        let done = match self.prepare(&mut lock).await {
             Ok(before) => {
-                let writing = self.pipeline.activity.begin();
-                self.announce().await;
                 let sent = self.send(&mut pass).await;
-                drop(writing);
-                self.announce().await;
                 let (answer, outcome) = self.conclude(sent, before).await;
                 (pass.diagnosed(answer), outcome)
             }
@@ -88,26 +115,12 @@ impl Run {
                 (refusal, Outcome::Refused { status })
             }
         };
-        if let Some(lock) = &self.lock {
+        if let Some(key) = lock {
             // Should this fail, the lock expires by itself.
-            let _ = self
-                .pipeline
-                .store
-                .swap(Table::Locks, lock, Expected::Anything, Change::Remove)
-                .await;
+            let own = Expected::Value(self.id().to_owned().into());
+            let _ = self.pipeline.store.swap(Table::Locks, &key, own, Change::Remove).await;
         }
-        match self.origin {
-            Origin::Token(_) => {
-                self.remember(outcome).await;
-                self.deliver(answer);
-            }
-            Origin::Allowed { .. } => {
-                if !self.deliver(answer) {
-                    self.remember(outcome).await;
-                }
-                self.end_attempt().await;
-            }
-        }
+        done
     }
 
     /// Spends the token, or marks the attempt. This is what makes a write happen at most once.
@@ -139,7 +152,7 @@ impl Run {
     }
 
     /// Everything that can still stop the write. Returns its target as it stands.
-    async fn prepare(&mut self) -> Result<Option<Baseline>, Answer> {
+    async fn prepare(&self, lock: &mut Option<String>) -> Result<Option<Baseline>, Answer> {
         let reader = Reader::nearest(&self.pipeline, &self.write).filter(Reader::is_exact);
         let previewed = match &self.origin {
             Origin::Token(entry) => entry.pending.baseline.clone(),
@@ -147,7 +160,7 @@ impl Run {
         };
         let before = match (reader, previewed) {
             (Some(reader), Some(previewed)) => {
-                self.lock_target(reader.path()).await?;
+                *lock = Some(self.lock_target(reader.path()).await?);
                 Some(reader.unchanged_since(&previewed, &self.pipeline, &self.caller).await?)
             }
             (Some(reader), None) => reader.read(&self.pipeline, &self.caller).await.ok(),
@@ -158,12 +171,16 @@ impl Run {
     }
 
     /// Without this, two writes previewed against one state could both find it unchanged.
-    async fn lock_target(&mut self, path: &str) -> Result<(), Answer> {
+    async fn lock_target(&self, path: &str) -> Result<String, Answer> {
         let key = format!("{}{path}", self.caller.site());
         let timeout = self.write.tool.timeout;
         let give_up = tokio::time::Instant::now() + timeout;
-        let hold =
-            || Change::Put(bytes::Bytes::new(), timeout.max(self.pipeline.settings.timeout()) * 2);
+        let hold = || {
+            Change::Put(
+                self.id().to_owned().into(),
+                timeout.max(self.pipeline.settings.timeout()) * 2,
+            )
+        };
         while !self.pipeline.store.swap(Table::Locks, &key, Expected::Absent, hold()).await? {
             if tokio::time::Instant::now() >= give_up {
                 let message = "Another write to this target is still running. Nothing was written.";
@@ -171,38 +188,24 @@ impl Run {
             }
             sleep(Duration::from_millis(20)).await;
         }
-        self.lock = Some(key);
-        Ok(())
+        Ok(key)
     }
 
     /// Sends the write and waits for it, however long it takes. The client is let go at the deadline.
-    async fn send(&mut self, pass: &mut Pass) -> Result<Reply, Failure> {
-        let mut client = self.client.take();
+    async fn send(&self, pass: &mut Pass) -> Result<Reply, Failure> {
         let Write { tool, request, .. } = &self.write;
-        let sent = {
-            let mut sending = pin!(self.pipeline.exchange(pass, tool, request, &self.caller));
-            let left = async {
-                client.as_mut()?.closed().await;
-                Some(())
-            };
-            let early = tokio::select! {
-                biased;
-                sent = &mut sending => Some(sent),
-                _ = left => None,
-                () = sleep(tool.timeout + GRACE) => None,
-            };
-            match early {
-                Some(sent) => sent,
-                None => {
-                    let let_go = async {
-                        self.remember(Outcome::Started).await;
-                        let _ = client.take().map(|client| client.send(self.unknown()));
-                    };
-                    tokio::join!(sending, let_go).0
-                }
+        let writing = self.pipeline.activity.begin();
+        self.announce().await;
+        let mut sending = pin!(self.pipeline.exchange(pass, tool, request, &self.caller));
+        let sent = match timeout(tool.timeout + GRACE, &mut sending).await {
+            Ok(sent) => sent,
+            Err(_) => {
+                self.overdue.notify_one();
+                sending.await
             }
         };
-        self.client = client;
+        drop(writing);
+        self.announce().await;
         sent
     }
 
@@ -218,8 +221,7 @@ impl Run {
         };
         let status = reply.status;
         self.audit(Event::Finished { status }).await;
-        let data =
-            reply.json().map(|data| JsonText::assembled(fit::abridge(data, REMEMBERED_BYTES)));
+        let data = reply.json().map(|data| Abridged::to(REMEMBERED_BYTES, data));
         let proof = match status {
             ..400 => Some(proof::gather(pipeline, caller, write, &reply, before).await),
             _ => None,
@@ -248,7 +250,7 @@ impl Run {
                     .with("error", failure.to_string())
                     .with("instruction", READ_IT)
                     .with_some("inspect", Reader::nearest(&self.pipeline, &self.write));
-                (Event::Unknown, answer, Outcome::Started)
+                (Event::Unknown, answer, Outcome::Lost)
             }
         };
         self.audit(event).await;
@@ -261,11 +263,6 @@ impl Run {
             Origin::Allowed { .. } => "repeat this call later",
         };
         outcome_unknown(&self.pipeline, &self.write, ask_again)
-    }
-
-    /// False if nobody is waiting any more.
-    fn deliver(&mut self, answer: Answer) -> bool {
-        self.client.take().is_some_and(|client| client.send(answer).is_ok())
     }
 
     async fn remember(&self, outcome: Outcome) {
@@ -284,10 +281,13 @@ impl Run {
     }
 
     fn line(&self, event: Event) -> Line {
-        let id = match &self.origin {
+        Line::of(self.id(), event, &self.caller, &self.write)
+    }
+
+    fn id(&self) -> &str {
+        match &self.origin {
             Origin::Token(entry) => &entry.pending.id,
             Origin::Allowed { id, .. } => id,
-        };
-        Line::of(id, event, &self.caller, &self.write)
+        }
     }
 }

@@ -1,8 +1,14 @@
 //! Who gets in, and what the app then sees.
 
+use axum::{
+    Router,
+    extract::connect_info::{ConnectInfo, Connected},
+    routing::get,
+};
 use serde_json::json;
 use sparda_core::config::Auth;
 use sparda_support::{AGENT_KEY, Client};
+use tower::ServiceExt;
 
 use crate::harness::App;
 
@@ -109,4 +115,22 @@ async fn a_session_belongs_to_its_caller() {
     assert_eq!(status(session.clone()).await, 200);
     session.send("DELETE", "/mcp", "").await;
     assert_eq!(status(session).await, 404);
+}
+
+#[tokio::test]
+async fn callers_known_only_by_the_apps_own_connection_info_share_no_answer() {
+    #[derive(Clone)]
+    struct User(u32);
+    impl Connected<u32> for User {
+        fn connect_info(id: u32) -> Self {
+            Self(id)
+        }
+    }
+    let whoami = get(async |ConnectInfo(User(id))| axum::Json(id));
+    let app = App::around(Router::new().route("/whoami", whoami), |tools| tools);
+    let listener = app.mounted.into_make_service_with_connect_info::<User>();
+    for id in [1, 1, 1, 1, 2] {
+        let client = Client::in_process(listener.clone().oneshot(id).await.unwrap());
+        assert_eq!(client.call("whoami", json!({})).await["data"], id);
+    }
 }

@@ -138,3 +138,11 @@ async fn every_damaged_header_is_answered_the_same() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_number_that_rmcp_would_round_is_given_as_text_alone() {
+    let wide = format!(r#"{{"unsigned":{},"signed":0}}"#, u128::MAX);
+    let result = through_rmcp(&App::new().client).call_result("wide", &wide).await;
+    assert!(result["content"][0]["text"].as_str().unwrap().contains(&wide));
+    assert_eq!(result.get("structuredContent"), None);
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::{Router, extract::Path, http::StatusCode, routing::get};
 use futures_util::future::join_all;
 use serde_json::json;
 use sparda_support::{AGENT_KEY, Scratch, eventually};
@@ -116,4 +117,29 @@ async fn a_read_is_dropped_when_its_client_leaves_or_cancels() {
         }
         eventually("the read is dropped", async || app.lab.count("dropped") > index).await;
     }
+}
+
+#[tokio::test]
+async fn a_request_counts_by_the_room_that_it_takes_when_parsed() {
+    let client =
+        App::with(|tools| tools.__configure(|c| c.limits.bytes_in_flight = 1 << 20)).client;
+    let status = async |body| client.start_call("mirror", json!({ "body": body })).await.status();
+    assert_eq!(status(json!("0,".repeat(50_000))).await, 200);
+    assert_eq!(status(json!(vec![0; 50_000])).await, 503);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_strangers_bad_arguments_do_not_renew_everyones_quarantine() {
+    let user = get(async |Path(name): Path<u16>| StatusCode::from_u16(name).unwrap());
+    let client = App::around(Router::new().route("/users/{name}", user), |tools| tools).client;
+    let call = async |who, status: &str| {
+        client.with_header("cookie", who).call("user", json!({ "name": status })).await["status"]
+            .take()
+    };
+    for status in ["204", "500", "500", "500"] {
+        join_all(["a", "b", "c"].map(|who| call(who, status))).await;
+    }
+    assert_eq!(call("stranger", "204").await, 503);
+    tokio::time::sleep(Duration::from_secs(61)).await;
+    assert_eq!([call("stranger", "500").await, call("a", "204").await], [500, 204]);
 }

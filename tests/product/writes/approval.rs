@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use serde_json::{Value, json};
-use sparda_core::config::Policy;
+use sparda_core::{config::Policy, manifest};
 use sparda_support::Client;
 use tokio::time::sleep;
 
@@ -99,7 +99,7 @@ async fn the_person_sees_the_real_request_as_inert_text() {
     assert_eq!(
         question(&client, &token).await["inputRequests"]["approval"]["params"]["message"],
         format!(
-            "An agent asks to run put_note in lab (medium risk):\n\nPUT /notes/1\n\nBody: {shown}"
+            "An agent asks to run put_note in lab at localhost (medium risk):\n\nPUT /notes/1\n\nBody: {shown}"
         )
     );
     let listing = app.client.operator().get("/mcp/pending").await.json().await;
@@ -146,4 +146,53 @@ async fn the_agent_key_cannot_approve() {
     let path = format!("/mcp/pending/{}", listing["pending"][0]["id"].as_str().unwrap());
     assert_eq!(app.client.send("POST", &path, r#"{"approve":true}"#).await.status(), 401);
     assert_eq!(confirm(&app.client, &token).await["state"], "awaiting_approval");
+}
+
+#[tokio::test]
+async fn declining_the_form_overrules_an_approval_given_meanwhile() {
+    let app = App::writable(Policy::RequireHuman);
+    let client = eliciting(&app);
+    let token = preview(&client, "put_note", new_text()).await;
+    let asked = question(&client, &token).await;
+    app.client.decide(true).await;
+    assert_refused(
+        &retry(&client, &token, &asked["requestState"], accept(false)).await,
+        403,
+        "declined",
+    );
+    assert_eq!(app.writes(), 0);
+}
+
+#[tokio::test]
+async fn a_large_file_is_shown_by_its_size_and_digest() {
+    let schema = r#"{"type":"object","properties":{"body":{}}}"#;
+    let tool = manifest::Tool {
+        name: "upload",
+        namespace: "files",
+        description: "",
+        route: manifest::Route::new(manifest::Method::Post, "/upload"),
+        effect: manifest::Effect::Write,
+        caution: None,
+        arguments: &[manifest::Argument {
+            name: "body",
+            place: manifest::Place::Body(manifest::Body::Multipart),
+        }],
+        input_schema: schema,
+        output_schema: None,
+        redact: &[],
+        pinned: false,
+        timeout_ms: None,
+    };
+    let tools = vec![tool].leak();
+    let manifest =
+        manifest::Manifest { version: 1, app: "files", tools, other_routes: &[], workflows: &[] };
+    let config = r#"{"version":1,"tools":{"upload":{"route":"POST /upload","enabled":true}}}"#;
+    let scratch = sparda_support::Scratch::default();
+    let tools = scratch.prepare(sparda::Tools::__new(manifest, config, &[]));
+    let client = Client::in_process(sparda::axum::mount(axum::Router::new(), tools));
+    let body = json!({ "file": { "name": "zeros", "base64": "A".repeat(4000) } });
+    assert_eq!(
+        client.call("upload", json!({ "body": body })).await["preview"]["body"]["file"],
+        json!({ "name": "zeros", "bytes": 3000, "sha256": "c81ca5eda5947c7826ad046fdbdc2a25a846b835a6c34c237cc8b3afbe9ec6cc" })
+    );
 }

@@ -64,3 +64,13 @@ async fn the_log_is_rotated_and_the_oldest_file_dropped() {
     let exists = |name| app.scratch.path().join(name).exists();
     assert!(exists("audit.1.jsonl") && exists("audit.5.jsonl") && !exists("audit.6.jsonl"));
 }
+
+#[tokio::test]
+async fn a_torn_line_does_not_spoil_the_next() {
+    let app = App::writable(Policy::Confirm);
+    let log = app.scratch.path().join("audit.jsonl");
+    fs::write(&log, r#"{"ts":"20"#).unwrap();
+    preview(&app.client, "purge", json!({})).await;
+    let last = fs::read_to_string(log).unwrap().lines().last().map(str::parse::<serde_json::Value>);
+    assert_eq!(last.unwrap().unwrap()["event"], "requested");
+}

@@ -1,6 +1,16 @@
 //! Whatever stops, and whenever: no write runs twice, and none runs unrecorded.
 
-use futures_util::future::join_all;
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use axum::{
+    Router,
+    response::{Sse, sse::Event},
+    routing::post,
+};
+use futures_util::{StreamExt, future::join_all, stream};
 use serde_json::json;
 use sparda_core::config::Policy;
 use sparda_support::{Client, Scratch, eventually};
@@ -112,4 +122,54 @@ async fn under_allow_only_a_repeat_of_an_undelivered_write_is_held_back() {
     );
     create(app.client.clone()).await;
     assert_eq!(app.writes(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn under_allow_a_retry_runs_nothing_wherever_the_client_left() {
+    // The read before, the handler before and after its effect, and the proof's read.
+    for step in [1, 3, 4, 6] {
+        let app = App::writable(Policy::Allow);
+        app.lab.hold_at.send_replace(Some(step));
+        let client = app.client.clone();
+        let lost = tokio::spawn(async move { client.call("put_note", new_text()).await });
+        eventually("the step is reached", async || app.lab.journal.borrow().len() > step).await;
+        lost.abort();
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        assert_eq!(app.client.call("put_note", new_text()).await["state"], "outcome_unknown");
+        app.lab.hold_at.send_replace(None);
+        app.mounted.handle().writes_finished().await;
+        assert_eq!(app.client.call("put_note", new_text()).await["state"], "already_ran");
+        assert_eq!(app.writes(), 1, "at step {step}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_streams_its_progress_is_run_to_its_end() {
+    // One outlasts the deadline, and the other the result's budget.
+    for (seconds, bytes, status) in [(5, 1, 202), (0, 10_000, 200)] {
+        let steps = tokio::sync::watch::Sender::new(0);
+        let done = steps.subscribe();
+        let work = stream::iter(0..10).then(move |_| {
+            let steps = steps.clone();
+            async move {
+                tokio::time::sleep(Duration::from_secs(seconds)).await;
+                steps.send_modify(|steps| *steps += 1);
+                Ok::<_, std::io::Error>(Event::default().data("x".repeat(bytes)))
+            }
+        });
+        let work = Arc::new(Mutex::new(Some(Sse::new(work))));
+        let purge = post(async move || work.lock().unwrap().take().unwrap());
+        let app = App::around(Router::new().route("/purge", purge), under(Policy::Allow));
+        assert_eq!(app.client.call("purge", json!({})).await["status"], status);
+        app.mounted.handle().writes_finished().await;
+        assert_eq!(*done.borrow(), 10);
+    }
+}
+
+#[tokio::test]
+async fn the_last_free_place_is_enough_for_a_write_and_its_reads() {
+    let app =
+        App::with(|t| under(Policy::Confirm)(t).__configure(|c| c.limits.calls_in_flight = 1));
+    let answer = confirm(&app.client, &preview(&app.client, "put_note", new_text()).await).await;
+    assert_eq!(answer["proof"]["after"]["text"], "new");
 }

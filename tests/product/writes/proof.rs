@@ -1,5 +1,10 @@
 //! A write is checked against its preview before, and read back after.
 
+use axum::{
+    Router,
+    response::Redirect,
+    routing::{get, post},
+};
 use lab::Note;
 use serde_json::{Value, json};
 use sparda_core::config::Policy;
@@ -90,4 +95,29 @@ async fn of_two_writes_previewed_against_one_state_only_one_runs() {
         (&first["status"], &second["state"], app.writes()),
         (&json!(200), &json!("stale"), 1)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_target_too_large_to_keep_is_guarded_by_its_digest() {
+    let app = App::writable(Policy::Confirm);
+    let large = |text: &str| Note { text: text.repeat(300_000), restless: true, ..Note::default() };
+    app.set_note(large("x"));
+    let token = preview(&app.client, "put_note", new_text()).await;
+    app.set_note(large("y"));
+    assert_eq!(confirm(&app.client, &token).await["state"], "stale");
+}
+
+#[tokio::test]
+async fn a_proof_says_when_it_is_cut_and_takes_no_redirect_for_a_creation() {
+    let long = json!({ "id": 1, "body": { "text": "x".repeat(20_000) } });
+    assert_eq!(
+        write(&App::writable(Policy::Confirm), "put_note", long).await["proof"]["abridged"],
+        true
+    );
+
+    let router = Router::new()
+        .route("/purge", post(async || Redirect::to("/users/login")))
+        .route("/users/{name}", get(async || "always here"));
+    let app = App::around(router, under(Policy::Confirm));
+    assert!(write(&app, "purge", json!({})).await["proof"]["unavailable"].is_string());
 }

@@ -84,9 +84,12 @@ async fn a_hundred_racing_confirms_write_once() {
 async fn a_bad_token_writes_nothing_and_says_why() {
     let app = App::writable(Policy::Confirm);
     let token = preview(&app.client, "put_note", new_text()).await;
-    for (header, value) in
-        [("authorization", "Bearer other"), ("cookie", "a=b"), ("host", "tenant.example")]
-    {
+    for (header, value) in [
+        ("authorization", "Bearer other"),
+        ("cookie", "a=b"),
+        ("x-forwarded-user", "bob"),
+        ("host", "tenant.example"),
+    ] {
         assert_refused(
             &confirm(&app.client.with_header(header, value), &token).await,
             403,
@@ -113,6 +116,7 @@ async fn a_full_table_refuses_and_never_evicts() {
     let create = async || app.client.call("create_note", json!({ "body": { "text": "a" } })).await;
     let (first, _second) = (create().await, create().await);
     assert_refused(&create().await, 429, "limits.pendingWrites");
+    assert_eq!(app.scratch.audit().len(), 2, "a refused preview cannot fill the log");
     assert_eq!(confirm(&app.client, first["confirm"].as_str().unwrap()).await["status"], 201);
     assert_eq!(
         (create().await["status"].take(), create().await["status"].take()),

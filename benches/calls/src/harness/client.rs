@@ -15,6 +15,9 @@ use serde_json::Value;
 
 pub(super) const KEY: &str = "key-for-the-benchmark";
 
+/// What each request of revision 2026-07-28 carries.
+pub(crate) const META: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Era {
     /// Revision 2026-07-28.
@@ -128,7 +131,7 @@ impl Client {
             if let Some(name) = name {
                 self.headers.insert("mcp-name", name.parse()?);
             }
-            meta = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+            meta = META;
         }
         let (id, comma) =
             (self.next_id, if meta.is_empty() || params.is_empty() { "" } else { "," });

@@ -12,7 +12,7 @@ use anyhow::Result;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 
 pub(crate) use self::{
-    client::{Client, Era},
+    client::{Client, Era, META},
     process::{Process, free_port},
 };
 
@@ -20,7 +20,7 @@ const ROUNDS: usize = 7;
 const ROUND: Duration = Duration::from_millis(400);
 
 /// One unit of work, given a number that no other unit gets.
-type Work<'a> = Box<dyn for<'c> Fn(&'c mut Client, u64) -> LocalBoxFuture<'c, Result<()>> + 'a>;
+pub(crate) type Work = Box<dyn for<'c> Fn(&'c mut Client, u64) -> LocalBoxFuture<'c, Result<()>>>;
 
 pub(crate) struct Case<'a> {
     pub(crate) label: String,
@@ -28,7 +28,7 @@ pub(crate) struct Case<'a> {
     pub(crate) processes: Vec<&'a Process>,
     pub(crate) era: Era,
     pub(crate) connections: usize,
-    pub(crate) work: Work<'a>,
+    pub(crate) work: Work,
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl Case<'_> {
         try_join_all(clients.into_iter().map(Client::close)).await?;
         latencies.sort_unstable();
         Ok(Sample {
-            cpu: spent / latencies.len().try_into()?,
+            cpu: spent / u32::try_from(latencies.len())?,
             p50: latencies[latencies.len() / 2],
             p99: latencies[latencies.len() * 99 / 100],
             megabytes: self.processes[0].peak_megabytes()?,

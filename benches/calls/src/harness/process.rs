@@ -3,7 +3,7 @@
 use std::{
     fs,
     net::{Ipv4Addr, TcpListener},
-    process::{Child, Command, Stdio},
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
     time::Duration,
 };
 
@@ -15,8 +15,7 @@ use super::{Client, Era, client::KEY};
 pub(crate) struct Process {
     child: Child,
     pub(crate) port: u16,
-    /// Its state folder.
-    pub(crate) folder: TempDir,
+    _folder: TempDir,
 }
 
 impl Process {
@@ -31,6 +30,19 @@ impl Process {
         .await
     }
 
+    /// Starts a program that is spoken to on stdio, in front of `app`.
+    pub(crate) fn on_stdio(
+        command: &mut Command,
+        app: &Self,
+    ) -> Result<(Self, ChildStdin, ChildStdout)> {
+        let folder = tempfile::tempdir()?;
+        command.env("SPARDA_KEY", KEY).env("SPARDA_STATE_DIR", folder.path());
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+        Ok((Self { child, port: app.port, _folder: folder }, input, output))
+    }
+
     /// Starts a program, and waits until it listens on `port`.
     pub(crate) async fn start(command: &mut Command, port: u16) -> Result<Self> {
         let folder = tempfile::tempdir()?;
@@ -38,7 +50,7 @@ impl Process {
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut process =
-            Self { child: child.with_context(|| format!("{command:?}"))?, port, folder };
+            Self { child: child.with_context(|| format!("{command:?}"))?, port, _folder: folder };
         for _ in 0..1200 {
             if tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok() {
                 return Ok(process);

@@ -122,7 +122,7 @@ async fn learn_a_circuit(server: &Process) -> Result<String> {
     Ok(minted.and_then(|tool| tool["name"].as_str()).context("no circuit was learned")?.to_owned())
 }
 
-/// The other frameworks, Redis, and the runtime outside the app.
+/// The other frameworks, and Redis.
 async fn elsewhere() -> Result<()> {
     let axum = Process::own("sparda", NO_FLYWHEEL).await?;
     let actix = Process::own("actix", NO_FLYWHEEL).await?;

@@ -2,6 +2,7 @@
 
 mod features;
 mod footprint;
+mod outside;
 mod reads;
 
 use std::time::Duration;
@@ -12,10 +13,11 @@ use serde_json::json;
 pub(crate) use self::{
     features::features,
     footprint::{memory, traffic},
+    outside::outside,
     reads::{peers, reads},
 };
 use crate::{
-    harness::{Case, Client, Era, Process, Sample},
+    harness::{Case, Client, Era, Process, Sample, Work},
     servers::app,
 };
 
@@ -27,7 +29,10 @@ impl<'a> Case<'a> {
         process: &'a Process,
         work: impl AsyncFn(&mut Client, u64) -> Result<()> + Clone + 'static,
     ) -> Self {
-        let work = Box::new(move |client: &mut Client, n| boxed(work.clone(), client, n));
+        let work: Work = Box::new(move |client, n| {
+            let work = work.clone();
+            Box::pin(async move { work(client, n).await })
+        });
         Self {
             label: label.into(),
             processes: vec![process],
@@ -49,14 +54,6 @@ impl<'a> Case<'a> {
         self.processes.push(other);
         self
     }
-}
-
-fn boxed<'c>(
-    work: impl AsyncFn(&mut Client, u64) -> Result<()> + 'static,
-    client: &'c mut Client,
-    n: u64,
-) -> futures_util::future::LocalBoxFuture<'c, Result<()>> {
-    Box::pin(async move { work(client, n).await })
 }
 
 /// One of the two reads that every server has.

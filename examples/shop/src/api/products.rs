@@ -188,7 +188,7 @@ async fn set_stock(
 /// Takes `units` out of a product's stock. A negative number puts them back.
 pub(super) fn reserve(db: &Connection, id: ProductId, units: i64) -> ApiResult<()> {
     let Stock { available } = find_stock(db, id)?;
-    if units > available.into() {
+    if units > i64::from(available) {
         return Err(ApiError::Conflict(format!("product {} has only {available} left", id.0)));
     }
     let sql = "UPDATE products SET stock = min(stock - ?, ?) WHERE id = ?";

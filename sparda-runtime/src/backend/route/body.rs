@@ -9,7 +9,10 @@ use http::HeaderValue;
 use sparda_core::manifest::Body;
 
 use super::{Unsendable, pairs};
-use crate::{crypto, json::Json};
+use crate::{
+    crypto,
+    json::{Json, JsonText},
+};
 
 /// The body's content type and bytes.
 pub(super) fn encode(kind: Body, value: &Json<'_>) -> Result<(HeaderValue, Bytes), Unsendable> {
@@ -29,6 +32,30 @@ pub(super) fn encode(kind: Body, value: &Json<'_>) -> Result<(HeaderValue, Bytes
             Ok((file.media_type, file.bytes.into()))
         }
     }
+}
+
+/// The body, with each large file's content replaced by its size and digest: nobody can read base64.
+pub(super) fn shown(kind: Body, value: &Json<'_>) -> JsonText {
+    fn summarize(value: &mut Json<'_>) {
+        let large =
+            File::read(value).ok().flatten().map(|file| file.bytes).filter(|it| it.len() > 1024);
+        match (value, large) {
+            (Json::Object(members), Some(bytes)) => {
+                members.retain(|(key, _)| key != "base64");
+                members.push(("bytes".into(), Json::Number(bytes.len().to_string().into())));
+                members.push(("sha256".into(), Json::String(crypto::sha256_hex(&bytes).into())));
+            }
+            (Json::Object(members), None) => members.iter_mut().for_each(|(_, it)| summarize(it)),
+            (Json::Array(items), _) => items.iter_mut().for_each(summarize),
+            _ => {}
+        }
+    }
+    if !matches!(kind, Body::Multipart | Body::Bytes) {
+        return value.to_text();
+    }
+    let mut shown = value.clone();
+    summarize(&mut shown);
+    shown.to_text()
 }
 
 fn multipart(form: &Json<'_>) -> Result<(HeaderValue, Bytes), Unsendable> {

@@ -17,7 +17,11 @@ use sparda_core::manifest::{Argument, Manifest, Method, Place, Route};
 
 pub(crate) use self::template::Template;
 use super::{Backend, Exchange, Failure, Reply, Request};
-use crate::{answer::Answer, caller::Connection, json::Json};
+use crate::{
+    answer::Answer,
+    caller::Connection,
+    json::{Json, JsonText},
+};
 
 pub(crate) type AppResponse =
     http::Response<UnsyncBoxBody<Bytes, Box<dyn std::error::Error + Send + Sync>>>;
@@ -99,9 +103,12 @@ impl RouteBackend {
         self.arguments.iter().find(fills).map(|argument| argument.name)
     }
 
-    pub(crate) fn body_argument(&self) -> Option<&'static str> {
-        let is_body = |argument: &&Argument| matches!(argument.place, Place::Body(_));
-        self.arguments.iter().find(is_body).map(|argument| argument.name)
+    /// The body as a person is shown it.
+    pub(crate) fn shown_body(&self, arguments: &Json<'_>) -> Option<JsonText> {
+        self.arguments.iter().find_map(|Argument { name, place }| match *place {
+            Place::Body(kind) => Some(body::shown(kind, arguments.get(name)?)),
+            _ => None,
+        })
     }
 
     fn path(&self, arguments: &Json<'_>) -> Result<String, Answer> {

@@ -189,6 +189,14 @@ impl Flywheel {
             _ if pipeline.replicas.as_ref().is_some_and(|replicas| !replicas.is_in_touch()) => {
                 Some("Redis is unavailable, so the other replicas' writes cannot be seen.")
             }
+            _ if caller.is_some_and(|it| {
+                it.connection.peer.is_none() && it.connection.extensions.is_some()
+            }) =>
+            {
+                Some(
+                    "The app has its own type of connection info, so callers cannot be told apart.",
+                )
+            }
             Mode::On => None,
             // Among replicas that are joined, it does not matter which way a caller came.
             Mode::Auto => eligibility::unseen_writes(
