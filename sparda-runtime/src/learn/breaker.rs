@@ -141,7 +141,7 @@ impl Permit {
 
         let mut own = self.usage.breaker.lock();
         own.has_succeeded |= verdict == Verdict::Succeeded;
-        // A stranger's failure may be their arguments', so it rests them and leaves the probe to others.
+        // A stranger's failure may be their arguments', so the others get their turn sooner.
         let is_doubtful =
             shared_probe && !own.has_succeeded && matches!(verdict, Verdict::Failed(_));
         if own_probe || own.gate.0.is_none() {
@@ -161,9 +161,8 @@ impl Permit {
         if own.gate.0.is_some() && own.has_succeeded && shared.gate.0.is_none() {
             shared.witnesses.push((caller, until));
         }
-        if is_doubtful {
-            shared.gate.abandon_probe();
-        } else if shared_probe || shared.witnesses.len() >= WITNESSES {
+        if shared_probe || shared.witnesses.len() >= WITNESSES {
+            let until = if is_doubtful { now + rest / 10 } else { until };
             shared.witnesses.clear();
             transitions.push(shared.gate.turn(Scope::All, verdict, until));
         }

@@ -34,14 +34,14 @@ pub(crate) fn text(text: &str) -> String {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         let patterns = [
             r"(\b(?:bearer|basic|token) )[\w.~+/=-]{8,}",
-            r"(://[^/\s:@]*:)[^/\s@]+",
+            r"(://[^/\s:@]*:)[^/\s@]+(@)",
             r#"((?:pass(?:word|wd|phrase)?|secret|token|api[_-]?key)"?\s*[=:]\s*"?)[^\s&"]+"#,
             r"\beyJ[\w-]{8,}\.[\w.-]+",
             r"\b(?:sparda|sk|rk|gh[pousr]|xox[abps])[_-][\w-]{16,}",
         ];
         Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
     });
-    SECRET.replace_all(text, format!("${{1}}${{2}}${{3}}{HIDDEN}")).into_owned()
+    SECRET.replace_all(text, format!("${{1}}${{2}}${{4}}{HIDDEN}${{3}}")).into_owned()
 }
 
 #[cfg(test)]

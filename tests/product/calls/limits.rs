@@ -141,5 +141,7 @@ async fn a_strangers_bad_arguments_do_not_renew_everyones_quarantine() {
     }
     assert_eq!(call("stranger", "204").await, 503);
     tokio::time::sleep(Duration::from_secs(61)).await;
-    assert_eq!([call("stranger", "500").await, call("a", "204").await], [500, 204]);
+    assert_eq!(call("stranger", "500").await, 500);
+    tokio::time::sleep(Duration::from_secs(7)).await;
+    assert_eq!([call("stranger", "500").await, call("a", "204").await], [503, 204]);
 }

@@ -106,7 +106,6 @@ async fn where_nothing_can_be_written_it_learns_in_memory() {
 #[tokio::test]
 async fn a_model_that_cannot_be_used_is_reported() {
     let app = App::live_with(&failing(404), |tools| tools.var("SPARDA_LLM_URL", "not a URL"));
-    let cause = if cfg!(feature = "llm") { "not an http" } else { "feature `llm`" };
-    assert!(text(&context(&app.agent).await["warnings"][0]).contains(cause));
+    assert!(text(&context(&app.agent).await["warnings"][0]).contains("not an http"));
     assert_eq!(job_times(&app.agent, 2).await["diagnosis"]["by"], "rules");
 }

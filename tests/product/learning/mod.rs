@@ -8,7 +8,6 @@ mod context;
 mod events;
 mod flywheel;
 mod memory;
-#[cfg(feature = "llm")]
 mod model;
 mod plays;
 

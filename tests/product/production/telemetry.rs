@@ -52,7 +52,6 @@ async fn a_call_is_a_span_in_the_callers_trace() {
     assert_eq!(*hooked.lock().unwrap(), [&traceparent, &traceparent, "00-nonsense-1-01"]);
 }
 
-#[cfg(feature = "metrics")]
 mod recorded {
     use std::collections::BTreeMap;
 

@@ -80,7 +80,6 @@ async fn the_scope_can_have_another_name() {
     }
 }
 
-#[cfg(feature = "upstreams")]
 #[tokio::test]
 async fn an_external_servers_tool_needs_the_scope_too() {
     use sparda_core::config::{ToolConfig, Upstream};

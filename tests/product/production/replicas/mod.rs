@@ -24,7 +24,6 @@ async fn a_url_that_cannot_be_used_is_explained_without_its_password() {
         let response = app.client.post("{}").await;
         assert_eq!(response.status(), 503);
         let text = response.text().await;
-        let words = if cfg!(feature = "redis") { words } else { "feature `redis`" };
         assert!(text.contains(words) && !text.contains("hunter2"), "{text}");
         assert_eq!(app.client.get("/notes/1").await.status(), 404);
     }
