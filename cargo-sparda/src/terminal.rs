@@ -47,6 +47,9 @@ pub(crate) fn has_person() -> bool {
 
 /// Asks for a yes or a no. Anything else, the end of input included, is neither.
 pub(crate) fn ask(question: &str) -> Option<bool> {
+    // What was typed before the question was shown is no answer to it.
+    #[cfg(unix)]
+    rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
     let mut stdout = io::stdout();
     write!(stdout, "{question} ").and_then(|()| stdout.flush()).ok()?;
     match io::stdin().lines().next()?.ok()?.trim().to_lowercase().as_str() {

@@ -10,9 +10,11 @@ use std::{
     },
 };
 
-use http::{Extensions, HeaderMap, HeaderValue, header::HOST};
+use http::{Extensions, HeaderMap, HeaderName, HeaderValue, header::HOST};
 
 use crate::{answer::Answer, crypto::Digest, text};
+
+static FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
 
 /// Whoever proved their right to use `/mcp`. Rate limits are theirs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -97,7 +99,7 @@ impl Caller {
 
 /// The host name that a request addressed, which in some apps selects the tenant.
 pub(crate) fn site(headers: &HeaderMap) -> Cow<'_, str> {
-    let host = headers.get("x-forwarded-host").or_else(|| headers.get(HOST));
+    let host = headers.get(&FORWARDED_HOST).or_else(|| headers.get(HOST));
     match String::from_utf8_lossy(host.map_or(&[], HeaderValue::as_bytes)) {
         Cow::Borrowed(host) => match host.rsplit_once(':') {
             Some((name, port)) if port.parse::<u16>().is_ok() => name.into(),

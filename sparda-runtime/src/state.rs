@@ -11,6 +11,8 @@ use crate::crypto;
 /// The folder's name, at the root of the workspace.
 pub const DIR: &str = ".sparda";
 
+pub(crate) const OPERATOR_KEY_PREFIX: &str = "sparda_operator_";
+
 /// Who a key is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -43,11 +45,8 @@ pub fn create_keys(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir)?;
     // The folder ignores itself, so it is safe even where the project's `.gitignore` lacks it.
     create_private(&dir.join(".gitignore"), "*")?;
-    for (role, prefix) in [(Role::Agent, "sparda_agent"), (Role::Operator, "sparda_operator")] {
-        create_private(
-            &dir.join(role.file()),
-            &format!("{prefix}_{}", crypto::random_hex::<24>()),
-        )?;
+    for (role, prefix) in [(Role::Agent, "sparda_agent_"), (Role::Operator, OPERATOR_KEY_PREFIX)] {
+        create_private(&dir.join(role.file()), &format!("{prefix}{}", crypto::random_hex::<24>()))?;
     }
     Ok(())
 }

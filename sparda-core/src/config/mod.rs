@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::parse::{ConfigError, span_of_key};
+pub use self::parse::{ConfigError, DIALECT, span_of_key};
 use crate::manifest::{Effect, Tool};
 
 /// The file's name, in the folder of the package that calls `tools!()`.

@@ -8,7 +8,7 @@ use super::{Config, VERSION, rules};
 use crate::suggest;
 
 /// JSON as editors let people write it: with comments and trailing commas.
-const DIALECT: ParseOptions = ParseOptions {
+pub const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,

@@ -121,7 +121,8 @@ impl Access {
         if let Some(host) = head.uri.authority().and_then(|host| host.as_str().parse().ok()) {
             headers.entry(HOST).or_insert(host);
         }
-        let mut identity = Vec::from(principal.parts().map(str::as_bytes));
+        let mut identity = Vec::with_capacity(8);
+        identity.extend(principal.parts().map(str::as_bytes));
         // The subject stands for an OAuth token, so a session outlives a refresh or a step up.
         let identifies = |name: &&HeaderName| self.oauth.is_none() || *name != AUTHORIZATION;
         for name in self.credentials.iter().filter(identifies) {

@@ -49,6 +49,12 @@ where
     tokio::time::timeout(pipeline.settings.timeout(), collecting).await.map_err(late)??;
 
     let text = String::from_utf8(bytes).map_err(|error| refuse(400, error))?;
+    // Most requests are too short to reach either of the remaining limits.
+    if text.len() <= 1024
+        && text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= limits.nesting
+    {
+        return Ok((text, lease));
+    }
     let outline = raw::outline(&text);
     if outline.depth > limits.nesting {
         let message = format!("The request nests deeper than {} (limits.nesting).", limits.nesting);

@@ -5,11 +5,7 @@
 
 use std::{borrow::Cow, fmt, marker::PhantomData, sync::Arc};
 
-use http::{
-    HeaderMap, HeaderName, Method,
-    header::{ACCEPT, CONTENT_TYPE},
-    request::Parts,
-};
+use http::{HeaderMap, Method, request::Parts};
 use rmcp::model::{ClientCapabilities, ProtocolVersion};
 use serde::{
     Deserialize, Deserializer,
@@ -17,10 +13,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::{
-    Response, elicit, respond, server,
-    sessions::{PROTOCOL_VERSION, SESSION_ID, Session},
-};
+use super::{Response, elicit, respond, server, sessions::Session};
 use crate::{
     answer::Answer,
     caller::Caller,
@@ -126,35 +119,49 @@ pub(super) async fn call(
 
 fn is_plain(message: &Message<'_>, headers: &HeaderMap, in_session: bool) -> bool {
     let Message { jsonrpc, id, method, params } = message;
-    let only = |name: HeaderName| {
-        let mut values = headers.get_all(name).into_iter();
-        values.next().filter(|_| values.next().is_none()).and_then(|value| value.to_str().ok())
-    };
+    // One pass over a request's few headers costs less than a lookup for each of these.
+    let mut found = [None; 6];
+    for (name, value) in headers {
+        let slot = match name.as_str() {
+            "mcp-protocol-version" => 0,
+            "mcp-session-id" => 1,
+            "mcp-method" => 2,
+            "mcp-name" => 3,
+            "accept" => 4,
+            "content-type" => 5,
+            "last-event-id" => return false,
+            _ => continue,
+        };
+        if found[slot].replace(value.as_bytes()).is_some() {
+            return false;
+        }
+    }
+    let [version, _session, named_method, named_tool, accept, content_type] = found;
+    let is = |known: &ProtocolVersion| version == Some(known.as_str().as_bytes());
     let is_framed_well = if in_session {
-        let version = only(PROTOCOL_VERSION);
-        let is_known = server::SESSION_VERSIONS.iter().any(|known| Some(known.as_str()) == version);
-        (is_known || !headers.contains_key(PROTOCOL_VERSION))
-            && only(SESSION_ID).is_some()
+        (version.is_none() || server::SESSION_VERSIONS.iter().any(is))
             && params.meta.version.is_none()
     } else {
-        let version = Some(ProtocolVersion::V_2026_07_28);
-        let version = version.as_ref().map(ProtocolVersion::as_str);
-        only(PROTOCOL_VERSION) == version
-            && params.meta.version == version
-            && only(HeaderName::from_static("mcp-method")) == Some(method)
-            && only(HeaderName::from_static("mcp-name")) == Some(params.name)
+        is(&ProtocolVersion::V_2026_07_28)
+            && params.meta.version.map(str::as_bytes) == version
+            && named_method == Some(method.as_bytes())
+            && named_tool == Some(params.name.as_bytes())
     };
-    let accepts =
-        |wanted| only(ACCEPT).is_some_and(|all| all.split(',').any(|one| one.trim() == wanted));
+    let lists = |header: Option<&[u8]>, wanted: &[u8]| {
+        let all = header.filter(|all| all.is_ascii()).unwrap_or_default();
+        all.split(|byte| *byte == b',').any(|one| one.trim_ascii() == wanted)
+    };
     is_framed_well
         && (*jsonrpc, *method) == ("2.0", "tools/call")
         && (id.get().parse::<i64>().is_ok() && id.get() != "-0" || raw::string(id.get()).is_some())
         && params.arguments.is_none_or(|arguments| raw::kind(arguments.get()) == raw::Kind::Object)
         && params.meta.log_level.is_none()
-        && accepts("application/json")
-        && accepts("text/event-stream")
-        && only(CONTENT_TYPE).is_some_and(|name| name.split(';').next() == Some("application/json"))
-        && !headers.contains_key("last-event-id")
+        && lists(accept, b"application/json")
+        && lists(accept, b"text/event-stream")
+        && content_type.is_some_and(|name| {
+            name == b"application/json"
+                || (name.starts_with(b"application/json;") && name.is_ascii())
+        })
 }
 
 fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {

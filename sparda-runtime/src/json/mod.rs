@@ -12,7 +12,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 pub(crate) use self::tree::Json;
@@ -34,8 +34,11 @@ struct Texts {
 impl JsonText {
     /// Checks `text`, and gives it back if it is not JSON.
     pub(crate) fn parse(text: String) -> Result<Self, String> {
-        match serde_json::from_str::<&RawValue>(&text).map(RawValue::get) {
-            Ok(value) if value.len() == text.len() && !text.contains('\n') => {
+        match serde_json::from_str(&text).map(|IgnoredAny| text.trim_ascii()) {
+            Ok(value)
+                if value.len() == text.len()
+                    && memchr::memchr(b'\n', text.as_bytes()).is_none() =>
+            {
                 Ok(Self::assembled(text))
             }
             Ok(value) => Ok(Self::assembled(raw::minify(value))),
@@ -54,7 +57,12 @@ impl JsonText {
 
     /// The text as it stands inside a JSON string.
     pub(crate) fn escaped(&self) -> &str {
-        let quoted = self.0.quoted.get_or_init(|| quote(self));
+        let quoted = self.0.quoted.get_or_init(|| {
+            // It was given room for the worst case, and the flywheel may keep it.
+            let mut quoted = quote(self);
+            quoted.shrink_to_fit();
+            quoted
+        });
         &quoted[1..quoted.len() - 1]
     }
 }
@@ -92,5 +100,5 @@ pub(crate) fn to_string(value: &(impl Serialize + ?Sized)) -> String {
 
 /// `text` as a JSON string.
 pub(crate) fn quote(text: &str) -> String {
-    to_string(text)
+    json_escape_simd::escape(text)
 }

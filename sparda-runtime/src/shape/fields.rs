@@ -17,10 +17,9 @@ pub(crate) fn redact(mut reply: Reply, paths: &[Cow<'_, str>]) -> Result<Reply, 
         return Ok(reply);
     }
     let paths: Vec<String> = paths.iter().map(|path| path.replace("[]", "")).collect();
-    let mentioned = |bytes: &[u8]| {
-        let mut names = paths.iter().filter_map(|path| path.rsplit('.').next());
-        names.any(|name| bytes.windows(name.len().max(1)).any(|found| found == name.as_bytes()))
-    };
+    let names = || paths.iter().filter_map(|path| path.rsplit('.').next());
+    let mentioned =
+        |bytes: &[u8]| names().any(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some());
     let is_safe = match &mut reply.content {
         Content::Empty => true,
         Content::Binary { bytes, .. } => !mentioned(bytes),
@@ -29,8 +28,14 @@ pub(crate) fn redact(mut reply: Reply, paths: &[Cow<'_, str>]) -> Result<Reply, 
         Content::Json(json) => {
             let mut kept = String::with_capacity(json.len());
             write_without(json, &paths, &[], &mut kept);
+            // JSON inside a string, and text beside data as MCP servers send it, cannot be edited.
+            let is_quoted = |name| kept.contains(&format!(r#"\"{name}\""#));
+            let is_text =
+                |item: &str| raw::kind(item) == Kind::String && mentioned(item.as_bytes());
+            let is_left = names().any(is_quoted)
+                || (raw::kind(&kept) == Kind::Array && raw::items(&kept).any(is_text));
             *json = JsonText::assembled(kept);
-            true
+            !is_left
         }
     };
     let is_safe = is_safe

@@ -41,6 +41,7 @@ struct Upstream {
     relist: Notify,
     /// Its share of the calls in flight, so that a slow server cannot hold them all.
     room: Semaphore,
+    share: u32,
 }
 
 enum State {
@@ -59,7 +60,8 @@ pub(crate) struct Health {
 impl Upstreams {
     pub(crate) fn new(tools: &Tools, settings: &Settings) -> Result<Self, SetupError> {
         let configured = &settings.config.upstreams;
-        let share = settings.config.limits.calls_in_flight / 2 / configured.len().max(1);
+        let share = (settings.config.limits.calls_in_flight / 2 / configured.len().max(1))
+            .clamp(1, 1 << 20) as u32;
         let all = configured.iter().map(|(namespace, config)| {
             Arc::new(Upstream {
                 namespace: namespace.clone(),
@@ -67,7 +69,8 @@ impl Upstreams {
                 trusts_hints: config.trust_read_only_hints,
                 state: watch::Sender::new(State::Starting),
                 relist: Notify::new(),
-                room: Semaphore::new(share.clamp(1, Semaphore::MAX_PERMITS)),
+                room: Semaphore::new(share as usize),
+                share,
             })
         });
         Ok(Self { all: all.collect(), dropped: CancellationToken::new() })

@@ -97,7 +97,16 @@ impl Supervisor<'_> {
         let upstream = self.upstream;
         loop {
             let listed = timeout(LISTING, listing::fetch(peer)).await;
-            let listed = listed.map_err(|_| "it did not list its tools in time")??;
+            let listed =
+                match listed.unwrap_or_else(|_| Err("it did not list its tools in time".into())) {
+                    Ok(listed) => listed,
+                    Err(cause) => {
+                        // No new calls, but a server that is too busy to list may be busy with a write.
+                        upstream.state.send_replace(State::Down(upstream.describe(&cause)));
+                        drop(upstream.room.acquire_many(upstream.share).await);
+                        return Err(cause);
+                    }
+                };
             let pipeline = self.pipeline.upgrade().ok_or("SPARDA has stopped")?;
             let new = (listed != self.listed)
                 .then(|| listing::tools(upstream, &listed, &pipeline.settings));

@@ -33,7 +33,8 @@ pub(crate) async fn reads() -> Result<()> {
         ];
         let samples = measure(&cases).await?;
         let [_, current, sessionless, sessions, direct, ..] = &samples[..] else { unreachable!() };
-        let best = if current.cpu < sessionless.cpu { current } else { sessionless };
+        let best =
+            [current, sessionless, sessions].into_iter().min_by_key(|it| it.cpu).unwrap_or(current);
         print(
             &format!("A read of {}", read.size()),
             "Calls per CPU second",

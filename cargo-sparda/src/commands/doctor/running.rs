@@ -79,7 +79,7 @@ fn unreachable(trouble: &Trouble) -> Diagnostic {
         Trouble::Unsent(_) => "start the app, or correct `url` in sparda.json",
         Trouble::Refused { status: StatusCode::UNAUTHORIZED, .. } => {
             "start the app in this workspace, or set SPARDA_KEY and SPARDA_OPERATOR_KEY to the \
-             keys that the app has"
+             keys that the app has; under OAuth, put `Authorization: Bearer …` in .sparda/headers"
         }
         Trouble::Refused { status: StatusCode::SERVICE_UNAVAILABLE, .. } => {
             "mend what the app reports, and restart it"

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::ValueEnum;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstRootNode, ObjectPropName};
 use sparda_gen::{
     diagnostic::Diagnostic,
     project::{Failure, FileEdit, Project},
@@ -51,8 +51,15 @@ impl Client {
 /// The settings with the bridge added and all else as it was, comments included. `None` if the
 /// bridge is there, since its user may have adjusted it.
 fn with_server(text: &str, key: &str, app: &str, args: &[&str]) -> Result<Option<String>, String> {
-    let root = CstRootNode::parse(text, &Default::default()).map_err(|error| error.to_string())?;
+    let root = CstRootNode::parse(text, &sparda_core::config::DIALECT)
+        .map_err(|error| error.to_string())?;
     let settings = root.object_value_or_create().ok_or("it is not a JSON object")?;
+    let is_named = |name: Option<ObjectPropName>| {
+        name.is_some_and(|it| it.decoded_value().is_ok_and(|it| it == key))
+    };
+    if settings.properties().iter().filter(|property| is_named(property.name())).count() > 1 {
+        return Err(format!("it has `{key}` twice"));
+    }
     let servers =
         settings.object_value_or_create(key).ok_or(format!("`{key}` is not an object"))?;
     for name in [app.to_owned(), format!("{app}-sparda")] {

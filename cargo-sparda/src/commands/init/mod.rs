@@ -35,7 +35,8 @@ impl Init {
         }
         generate::write(&generation)?;
         // After `.gitignore`, so that git never sees them.
-        home::create_keys(&generation.project.root.join(state::DIR))?;
+        let chosen = std::env::var_os("SPARDA_STATE_DIR").filter(|folder| !folder.is_empty());
+        home::create_keys(&chosen.map_or(generation.project.root.join(state::DIR), Into::into))?;
         terminal::status("Keys", "for agents in .sparda/key, for you in .sparda/operator-key");
         if !self.clients.is_empty() {
             terminal::status("Next", "start the app, and open this workspace in the client");

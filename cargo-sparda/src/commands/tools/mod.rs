@@ -112,6 +112,12 @@ async fn first_present<'s>(
 ) -> Result<(&'s Remote, Value), Failure> {
     let mut absences = Vec::new();
     for server in servers {
+        if !absences.is_empty() {
+            terminal::status(
+                "Trying",
+                &format!("the proxy at {}, as the app does not answer", server.url),
+            );
+        }
         match server.ask(request).await {
             Ok(result) => return Ok((server, result)),
             Err(trouble) if trouble.is_absence() => absences.extend(Failure::from(trouble).0),

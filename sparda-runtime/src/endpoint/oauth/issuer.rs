@@ -56,6 +56,11 @@ impl Issuer {
         if url.scheme() != "https" && !is_on_loopback(&url) {
             return Err(SetupError(format!("oauth.issuer is {name:?}; expected an https URL")));
         }
+        if let Some(url) =
+            jwks_url.as_ref().filter(|it| it.scheme() != "https" && !is_on_loopback(it))
+        {
+            return Err(SetupError(format!("oauth.jwksUrl is {url}; expected an https URL")));
+        }
         let (known, last_fetch) = Default::default();
         Ok(Self { name: name.to_owned(), url, jwks_url, known, last_fetch })
     }
@@ -78,9 +83,20 @@ impl Issuer {
         Some(keys)
     }
 
-    /// The keys after a fetch, unless there has only just been one.
+    /// Why the last fetch failed, if it did.
+    pub(super) fn failure(&self) -> Option<String> {
+        self.known.read().failure.clone()
+    }
+
+    /// The keys after a fetch. If one has only just succeeded, the next is waited for, since a key
+    /// may have been published in between.
     pub(super) async fn latest_keys(self: &Arc<Self>) -> Result<Arc<KeySet>, String> {
-        if let Some(fetching) = self.fetch_if_due(self.last_fetch.clone().lock_owned().await) {
+        let asked = Instant::now();
+        let turn = self.last_fetch.clone().lock_owned().await;
+        if let Some(ended) = turn.filter(|ended| *ended < asked && self.failure().is_none()) {
+            tokio::time::sleep_until(ended + PAUSE).await;
+        }
+        if let Some(fetching) = self.fetch_if_due(turn) {
             fetching.await.map_err(|error| error.to_string())?;
         }
         let Known { keys, failure } = &*self.known.read();

@@ -146,7 +146,10 @@ impl ResourceServer {
             Some(keys) => keys,
             None => Some(self.issuer.latest_keys().await.map_err(Refusal::IssuerUnavailable)?)
                 .filter(have_signed)
-                .ok_or(Refusal::Invalid("is not signed by any of the issuer's keys"))?,
+                .ok_or_else(|| {
+                    let unsigned = Refusal::Invalid("is not signed by any of the issuer's keys");
+                    self.issuer.failure().map_or(unsigned, Refusal::IssuerUnavailable)
+                })?,
         };
         keys.verified.insert(digest, token.claimed.clone());
         Ok(token.claimed)

@@ -8,6 +8,7 @@ mod roaming;
 mod streams;
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
     sync::{Arc, Once, OnceLock, Weak},
     time::Duration,
@@ -31,7 +32,7 @@ pub(crate) use self::roaming::SessionNews;
 pub(super) use self::roaming::{Update, share};
 use super::{Response, refuse};
 use crate::{
-    caller::{Caller, CallerId},
+    caller::{Caller, CallerId, Principal},
     pipeline::Pipeline,
 };
 
@@ -54,6 +55,7 @@ pub(super) struct Sessions {
 
 pub(crate) struct Session {
     pub(crate) owner: CallerId,
+    principal: Principal,
     /// What the client calls it.
     pub(super) id: OnceLock<HeaderValue>,
     /// What rmcp calls it in this process. Without replicas, that is the same.
@@ -126,14 +128,7 @@ impl Sessions {
     ) -> Result<Arc<Session>, Box<Response>> {
         self.following.call_once(|| self.follow());
         if self.room.available_permits() == 0 {
-            let idle: Vec<_> = self
-                .open
-                .read()
-                .iter()
-                .filter(|(_, s)| s.is_idle())
-                .map(|(id, _)| id.clone())
-                .collect();
-            for id in idle {
+            for id in self.dispensable(&caller.principal) {
                 self.close(&id).await;
             }
         }
@@ -148,6 +143,7 @@ impl Sessions {
         };
         Ok(Arc::new(Session {
             owner: caller.id,
+            principal: caller.principal.clone(),
             id: OnceLock::new(),
             local_id: OnceLock::new(),
             level: Mutex::default(),
@@ -155,6 +151,24 @@ impl Sessions {
             closed: CancellationToken::new(),
             state: Mutex::new(state),
         }))
+    }
+
+    /// The sessions that make way for a new one: the idle ones, or else the stalest of a principal
+    /// who holds more than the `newcomer`, so that nobody can take every place.
+    fn dispensable(&self, newcomer: &Principal) -> Vec<HeaderValue> {
+        let open = self.open.read();
+        let idle: Vec<_> =
+            open.iter().filter(|(_, it)| it.is_idle()).map(|(id, _)| id.clone()).collect();
+        if !idle.is_empty() {
+            return idle;
+        }
+        let mut held = HashMap::<&Principal, usize>::new();
+        open.values().for_each(|session| *held.entry(&session.principal).or_default() += 1);
+        let fair = held.get(newcomer).unwrap_or(&0) + 1;
+        let excessive = open.iter().filter(|(_, session)| held[&session.principal] > fair);
+        let stalest = excessive
+            .min_by_key(|(_, it)| (Reverse(held[&it.principal]), it.state.lock().last_used));
+        Vec::from_iter(stalest.map(|(id, _)| id.clone()))
     }
 
     /// Files a reserved session, given rmcp's response to its handshake, and tells the client its id.

@@ -103,5 +103,7 @@ impl Link {
 
 /// The cause is for the log and the operator, not for agents.
 fn unavailable() -> StoreError {
-    StoreError::Unavailable("Redis does not answer. Nothing was written; try again".to_owned())
+    let advice = "Redis does not answer. This call wrote nothing, but an earlier confirmation of the \
+                  same token may have: send the same call again shortly";
+    StoreError::Unavailable(advice.to_owned())
 }

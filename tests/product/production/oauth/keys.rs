@@ -61,7 +61,8 @@ async fn a_new_key_is_fetched_on_sight_and_a_withdrawn_one_stops_working() {
     let [old, new] = [1, 2].map(|key| issuer.token_by(key, json!({})));
     assert_eq!(read(&app, &old).await.status(), 200);
 
-    skip(10).await;
+    // Within the pause between fetches, which the new token then waits out.
+    skip(4).await;
     issuer.conduct().keys.push(public_key(2));
     assert_eq!(read(&app, &new).await.status(), 200);
     assert_eq!(read(&app, &old).await.status(), 200);
@@ -92,6 +93,7 @@ async fn an_outage_of_the_issuer_is_ridden_out_for_an_hour() {
     skip(50 * 60).await;
     assert_eq!(read(&app, &token).await.status(), 200);
     assert_eq!(read(&app, &issuer.token(json!({ "sub": "eve" }))).await.status(), 200);
+    assert_eq!(read(&app, &issuer.token_by(2, json!({}))).await.status(), 503, "it may be new");
 
     skip(10 * 60).await;
     let response = read(&app, &token).await;

@@ -113,3 +113,15 @@ async fn an_answer_is_recycled_only_for_the_token_that_fetched_it() {
     assert_eq!(wide.call("whoami", json!({})).await["servedByFlywheel"], true);
     assert_eq!(narrow.call("whoami", json!({})).await["servedByFlywheel"], Value::Null);
 }
+
+#[tokio::test]
+async fn one_subject_cannot_take_every_session() {
+    let (app, issuer) = start_with(|tools| tools.__configure(|c| c.limits.sessions = 3)).await;
+    let mut statuses = Vec::new();
+    for subject in ["a", "a", "a", "a", "b", "b"] {
+        let bearer = format!("Bearer {}", issuer.token(json!({ "sub": subject })));
+        let client = app.client.with_header("authorization", &bearer);
+        statuses.push(client.initialize("2025-11-25").await.status());
+    }
+    assert_eq!(statuses, [200, 200, 200, 503, 200, 503]);
+}

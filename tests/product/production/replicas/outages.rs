@@ -103,7 +103,7 @@ async fn a_stalled_redis_holds_up_no_read_and_makes_no_second_run() {
     fleet.redis.command("CLIENT PAUSE 600000 WRITE").await;
     let answer = read(a).await;
     assert!(answer["ok"] == true && answer.get("servedByFlywheel").is_none(), "{answer}");
-    assert_refused(&confirm(a, &token).await, 503, "Nothing was written");
+    assert_refused(&confirm(a, &token).await, 503, "This call wrote nothing");
     assert_eq!(fleet.writes(), 0);
 
     fleet.redis.command("CLIENT UNPAUSE").await;
