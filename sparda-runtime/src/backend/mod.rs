@@ -68,6 +68,10 @@ pub(crate) enum Failure {
     #[error("The handler panicked. The app's log has the cause.")]
     Panicked,
     /// Nothing was sent.
+    #[cfg_attr(
+        not(any(feature = "actix", feature = "proxy", feature = "rocket", feature = "upstreams")),
+        expect(dead_code)
+    )]
     #[error("{0}")]
     Unreachable(String),
     /// The request was sent, and may have been acted on.

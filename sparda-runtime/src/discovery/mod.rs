@@ -5,7 +5,6 @@ mod docs;
 mod generate;
 mod guide;
 mod search;
-mod words;
 
 use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 

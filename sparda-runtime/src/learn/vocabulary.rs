@@ -7,7 +7,7 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-use crate::catalog::Tool;
+use crate::{catalog::Tool, text::words};
 
 const COMMON: &str = "a about after again all allow already an and any are as at be because been \
     before but by can cannot could did do does during each else few first for found from gave had \
@@ -77,15 +77,5 @@ impl Vocabulary {
 
 /// The stems of the words in `text`, however it joins them: `customerIds` has two.
 pub(super) fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
-    let mut spaced = String::with_capacity(text.len());
-    let mut after_lowercase = false;
-    for c in text.chars() {
-        if after_lowercase && c.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.extend(if c.is_alphanumeric() { c } else { ' ' }.to_lowercase());
-        after_lowercase = c.is_lowercase();
-    }
-    let stems = spaced.split_whitespace().map(|word| STEMMER.stem(word).into_owned());
-    stems.collect::<Vec<_>>().into_iter()
+    words(text).into_iter().map(|word| STEMMER.stem(&word).into_owned())
 }

@@ -2,8 +2,10 @@
 
 mod inert;
 pub(crate) mod mask;
+mod words;
 
 pub use self::inert::{inert, inert_json};
+pub(crate) use self::words::words;
 
 /// The start of `text`, with an ellipsis if it had more than `chars` characters.
 pub(crate) fn excerpt(text: &str, chars: usize) -> String {

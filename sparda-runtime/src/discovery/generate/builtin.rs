@@ -8,9 +8,10 @@ use sparda_core::{config::Policy, manifest::Effect, schema};
 use super::rust;
 use crate::{
     answer::Answer,
-    discovery::{invalid, resolve, words::words},
+    discovery::{invalid, resolve},
     json::Json,
     pipeline::{self, Pipeline},
+    text::words,
 };
 
 pub(super) struct Builtin {

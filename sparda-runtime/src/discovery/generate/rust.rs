@@ -5,10 +5,7 @@ use std::io::{self, Write};
 
 use tera::{Kwargs, State, Tera, Value};
 
-use crate::{
-    discovery::{Texts, words::words},
-    text,
-};
+use crate::{discovery::Texts, text, text::words};
 
 pub(super) const NOT_A_WORD: &str = "The template prints a value as it is, which only a word or a \
     number can be. To print other text, a template uses the `literal` or `doc` filter.";

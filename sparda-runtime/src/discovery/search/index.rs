@@ -18,8 +18,8 @@ use super::{
 };
 use crate::{
     catalog::{Snapshot, Tool},
-    discovery::{NAME, words::words},
-    text,
+    discovery::NAME,
+    text::{self, words},
 };
 
 // What a word is worth in each part of a tool.

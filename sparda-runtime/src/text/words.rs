@@ -1,7 +1,7 @@
 //! Splits prose and identifiers alike into words.
 
 /// The lower-case words of `text`, which end at punctuation and at the humps of camelCase.
-pub(super) fn words(text: &str) -> Vec<String> {
+pub(crate) fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
         let mut start = 0;
