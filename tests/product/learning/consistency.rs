@@ -55,7 +55,7 @@ async fn act(client: Client, user: &str, mut rng: StdRng, ended: &Counters) -> u
             1 => _ = note(&client.call("post_jobs_by_id", json!({ "id": id })).await["data"]),
             2..6 => seen = client.call(JOB, json!({ "id": JOBS })).await,
             6..8 => {
-                seen = json!([context(&client).await, events(&client).await, stats(&client).await])
+                seen = json!([context(&client).await, events(&client).await, stats(&client).await]);
             }
             _ => {
                 seen = client.call(JOB, json!({ "id": id })).await;

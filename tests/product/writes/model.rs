@@ -55,7 +55,7 @@ impl Write {
     fn decide(&mut self, approve: bool) -> u16 {
         match (self.state, approve) {
             (State::Previewed | State::Asked, true) => {
-                (self.state, self.seconds_left) = (State::Approved, 120)
+                (self.state, self.seconds_left) = (State::Approved, 120);
             }
             (_, false) if self.is_open() => self.state = State::Declined,
             _ => return 404,

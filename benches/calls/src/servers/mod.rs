@@ -39,7 +39,7 @@ pub(crate) fn serve(runtime: &Runtime, name: &str, port: u16) -> Result<()> {
             "sparda-5000" => axum::serve(listener, with_many_tools(5000)).await?,
             "rmcp" => axum::serve(listener.tap_io(no_delay), handwritten::router(false)).await?,
             "rmcp-sessions" => {
-                axum::serve(listener.tap_io(no_delay), handwritten::router(true)).await?
+                axum::serve(listener.tap_io(no_delay), handwritten::router(true)).await?;
             }
             _ => bail!("no server is called {name}"),
         }
