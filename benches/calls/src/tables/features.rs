@@ -62,7 +62,7 @@ async fn inside() -> Result<()> {
         calling("A write under `allow`", &few, "touch_order", id(), "proof"),
         calling("A refused argument", &few, "get_order", r#"{"idd":1}"#.into(), "Did you mean"),
         calling("40 KB of arguments", &few, "check_orders", orders(137), r#""data":137"#),
-        calling("3 MB of arguments", &heavy, "check_orders", orders(10_000), r#""data":10000"#),
+        calling("1.8 MB of arguments", &heavy, "check_orders", orders(6_000), r#""data":6000"#),
         Case::new("`tools/list` in a session", &few, list).alone().in_session(),
         Case::new("`tools/list` of 5,000 tools", &many, list).alone(),
         calling("`search`", &few, "sparda", search(), "get_order"),

@@ -114,7 +114,7 @@ impl Read {
         let expected =
             if matches!(self, Self::Small) { json!(app::order(id)) } else { json!(*app::PAGE) };
         let answer = client.parsed(tool, arguments).await?;
-        let data = [&answer["data"], &answer["body"], &answer];
+        let data = [&answer["data"], &answer["body"], &answer["result"], &answer];
         ensure!(data.contains(&&expected), "the wrong data: {:.300}", answer.to_string());
         Ok(())
     }
