@@ -98,10 +98,11 @@ impl Answer {
 
     /// Writes the envelope as a JSON string, which is how it travels as text content.
     pub(crate) fn write_quoted(&self, out: &mut String) {
-        out.push_str(&crate::json::quote(&self.head));
-        out.pop();
+        out.push('"');
+        crate::json::push_escaped(out, &self.head);
         if let Some(data) = &self.data {
-            out.extend([r#",\"data\":"#, data.escaped()]);
+            out.push_str(r#",\"data\":"#);
+            data.push_escaped(out);
         }
         out.push_str("}\"");
     }

@@ -429,7 +429,7 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //= 62f5b4a3 router actix
 //= d76cc4df router rocket
 //= 6b205e31 route get_order
-//= 5079e06c route get_page
+//= 2b42fa24 route get_page
 //
 //= file src/servers/handwritten.rs
 //= 439352ab imports

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::HashSet, fmt};
 
 use serde_json::Value;
 
-use super::{Walk, has_type, item_schema, list, number};
+use super::{Members, Walk, has_type, item_schema, list, number};
 use crate::{json::Json, text::excerpt};
 
 /// Enough to mend a call in one try, and few enough to read.
@@ -155,15 +155,16 @@ impl<'s> Walk<'s> {
                 report.add(&Path::Member(at, name), || Fault::Missing { schema });
             }
         }
+        let (names, members) = (object.get("propertyNames"), Members::of(object));
         for (name, member) in value.members() {
             if report.is_full() {
                 return;
             }
             let at = Path::Member(at, name);
-            if let Some(names) = object.get("propertyNames") {
+            if let Some(names) = names {
                 self.check(names, &Json::String(name.as_ref().into()), &at, report);
             }
-            for schema in self.member_schemas(object, name) {
+            for schema in self.member_schemas(members, name) {
                 if schema == false {
                     report.add(&at, || Fault::Unknown { name: excerpt(name, 64), object });
                 } else {
@@ -241,10 +242,14 @@ impl<'s> Walk<'s> {
 }
 
 fn is_the_right_sort(schema: &Value, value: &Json<'_>) -> bool {
+    let mut keywords = schema.as_object().into_iter().flatten();
     schema != false
-        && schema.get("type").is_none_or(|types| has_type(types, value))
-        && schema.get("const").is_none_or(|only| equals(only, value))
-        && schema.get("enum").is_none_or(|all| list(all).iter().any(|one| equals(one, value)))
+        && keywords.all(|(keyword, rule)| match keyword.as_str() {
+            "type" => has_type(rule, value),
+            "const" => equals(rule, value),
+            "enum" => list(rule).iter().any(|one| equals(one, value)),
+            _ => true,
+        })
 }
 
 fn is_tag(schema: &Value) -> bool {

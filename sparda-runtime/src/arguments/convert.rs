@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Walk, has_type, item_schema, list, names_type, number};
+use super::{Members, Walk, has_type, item_schema, list, names_type, number};
 use crate::json::Json;
 
 impl<'s> Walk<'s> {
@@ -26,7 +26,8 @@ impl<'s> Walk<'s> {
             }
             Json::Object(members) => {
                 for (name, member) in members {
-                    self.member_schemas(schema, name).for_each(|one| self.convert(one, member));
+                    self.member_schemas(Members::of(schema), name)
+                        .for_each(|one| self.convert(one, member));
                 }
             }
             _ => {}

@@ -105,13 +105,28 @@ impl<'s> Walk<'s> {
     }
 
     /// The schemas that `object` gives the member `name`.
-    fn member_schemas(&self, object: &'s Value, name: &str) -> impl Iterator<Item = &'s Value> {
-        let patterned = object["patternProperties"].as_object().into_iter().flatten();
+    fn member_schemas(&self, object: Members<'s>, name: &str) -> impl Iterator<Item = &'s Value> {
+        let patterned = object.patterned.as_object().into_iter().flatten();
         let patterned = patterned.filter(move |(pattern, _)| self.matches(pattern, name));
-        let named = object["properties"].get(name);
+        let named = object.named.get(name);
         let mut own = named.into_iter().chain(patterned.map(|(_, schema)| schema)).peekable();
-        let other = object.get("additionalProperties").filter(|_| own.peek().is_none());
+        let other = object.other.filter(|_| own.peek().is_none());
         own.chain(other)
+    }
+}
+
+/// What an object's schema says of its members, looked up once for them all.
+#[derive(Clone, Copy)]
+struct Members<'s> {
+    named: &'s Value,
+    patterned: &'s Value,
+    other: Option<&'s Value>,
+}
+
+impl<'s> Members<'s> {
+    fn of(object: &'s Value) -> Self {
+        let other = object.get("additionalProperties");
+        Self { named: &object["properties"], patterned: &object["patternProperties"], other }
     }
 }
 

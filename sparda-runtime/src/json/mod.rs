@@ -9,7 +9,10 @@ mod tree;
 
 use std::{
     ops::Deref,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
@@ -27,8 +30,9 @@ pub(crate) struct JsonText(Arc<Texts>);
 #[derive(Debug)]
 struct Texts {
     plain: String,
-    /// Kept so that a recycled answer is not escaped again.
-    quoted: OnceLock<String>,
+    was_escaped: AtomicBool,
+    /// Kept from the second time on, so that a recycled answer is not escaped again.
+    escaped: OnceLock<String>,
 }
 
 impl JsonText {
@@ -48,22 +52,27 @@ impl JsonText {
 
     /// Takes text that the runtime put together from valid pieces.
     pub(crate) fn assembled(plain: String) -> Self {
-        Self(Arc::new(Texts { plain, quoted: OnceLock::new() }))
+        Self(Arc::new(Texts {
+            plain,
+            was_escaped: AtomicBool::new(false),
+            escaped: OnceLock::new(),
+        }))
     }
 
     pub(crate) fn of(value: &(impl Serialize + ?Sized)) -> Self {
         Self::assembled(to_string(value))
     }
 
-    /// The text as it stands inside a JSON string.
-    pub(crate) fn escaped(&self) -> &str {
-        let quoted = self.0.quoted.get_or_init(|| {
-            // It was given room for the worst case, and the flywheel may keep it.
-            let mut quoted = quote(self);
-            quoted.shrink_to_fit();
-            quoted
-        });
-        &quoted[1..quoted.len() - 1]
+    /// Appends the text as it stands inside a JSON string.
+    pub(crate) fn push_escaped(&self, out: &mut String) {
+        if !self.0.was_escaped.swap(true, Relaxed) {
+            return push_escaped(out, self);
+        }
+        out.push_str(self.0.escaped.get_or_init(|| {
+            let mut escaped = String::with_capacity(self.len() * 5 / 4);
+            push_escaped(&mut escaped, self);
+            escaped
+        }));
     }
 }
 
@@ -101,4 +110,15 @@ pub(crate) fn to_string(value: &(impl Serialize + ?Sized)) -> String {
 /// `text` as a JSON string.
 pub(crate) fn quote(text: &str) -> String {
     json_escape_simd::escape(text)
+}
+
+/// Appends `text` as it stands inside a JSON string. It goes in pieces, because the escaper takes
+/// six times the room of its input, and blocks that large go back to the system each time.
+pub(crate) fn push_escaped(out: &mut String, mut text: &str) {
+    while !text.is_empty() {
+        let piece;
+        (piece, text) = text.split_at(text.floor_char_boundary(2048));
+        let quoted = quote(piece);
+        out.push_str(&quoted[1..quoted.len() - 1]);
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Deserializer, value::RawValue};
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -29,8 +30,10 @@ pub(crate) fn items(container: &str) -> impl Iterator<Item = &str> {
         if rest.starts_with([']', '}']) {
             return None;
         }
-        let value = Deserializer::from_str(rest).into_iter::<&RawValue>().next()?.ok()?.get();
-        rest = &rest[value.len()..];
+        let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        values.next()?.ok()?;
+        let value;
+        (value, rest) = rest.split_at(values.byte_offset());
         Some(value)
     })
 }

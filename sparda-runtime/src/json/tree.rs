@@ -130,26 +130,43 @@ fn repeated_key<'m>(members: &'m [(Cow<'_, str>, Json<'_>)]) -> Option<&'m str> 
 
 impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let comma = |index| if index == 0 { "" } else { "," };
-        match self {
-            Self::Null => f.write_str("null"),
-            Self::Bool(value) => write!(f, "{value}"),
-            Self::Number(text) => f.write_str(text),
-            Self::String(text) => f.write_str(&super::quote(text)),
-            Self::Array(items) => {
-                f.write_str("[")?;
-                for (index, item) in items.iter().enumerate() {
-                    write!(f, "{}{item}", comma(index))?;
-                }
-                f.write_str("]")
-            }
-            Self::Object(members) => {
-                f.write_str("{")?;
-                for (index, (key, value)) in members.iter().enumerate() {
-                    write!(f, "{}{}:{value}", comma(index), super::quote(key))?;
-                }
-                f.write_str("}")
-            }
-        }
+        let mut text = String::new();
+        write(self, &mut text);
+        f.write_str(&text)
     }
+}
+
+fn write(value: &Json<'_>, out: &mut String) {
+    match value {
+        Json::String(text) => write_string(text, out),
+        Json::Array(items) => {
+            out.push('[');
+            for item in items {
+                raw::separate(out);
+                write(item, out);
+            }
+            out.push(']');
+        }
+        Json::Object(members) => {
+            out.push('{');
+            for (key, member) in members {
+                raw::separate(out);
+                write_string(key, out);
+                out.push(':');
+                write(member, out);
+            }
+            out.push('}');
+        }
+        scalar => out.push_str(scalar.as_scalar().unwrap_or("null")),
+    }
+}
+
+fn write_string(text: &str, out: &mut String) {
+    out.push('"');
+    if text.bytes().any(|byte| matches!(byte, ..0x20 | b'"' | b'\\')) {
+        super::push_escaped(out, text);
+    } else {
+        out.push_str(text);
+    }
+    out.push('"');
 }

@@ -35,7 +35,7 @@ fn get_order(id: u64) -> Json<Order> {
     Json(order(id))
 }
 
-#[rocket::get("/pages/<_>")]
-fn get_page() -> Json<&'static [Order]> {
-    Json(&PAGE)
+#[rocket::get("/pages/<id>")]
+fn get_page(id: u64) -> Option<Json<&'static [Order]>> {
+    (id > 0).then_some(Json(&PAGE))
 }
