@@ -5,7 +5,12 @@
 
 pub use sparda_core::manifest;
 pub use sparda_macros::{tool, tools};
-pub use sparda_runtime::framework::*;
+#[cfg(feature = "actix")]
+pub use sparda_runtime::framework::actix;
+#[cfg(feature = "axum")]
+pub use sparda_runtime::framework::axum;
+#[cfg(feature = "rocket")]
+pub use sparda_runtime::framework::rocket;
 pub use sparda_runtime::{Handle, Tools};
 
 /// Lets `tools!()` refuse a `sparda.json` that needs a cargo feature which is off.

@@ -83,6 +83,7 @@ async fn a_setting_that_cannot_work_is_named() {
     for (name, value, words) in [
         ("SPARDA_OAUTH_ISSUER", "http://login.example", "expected an https URL"),
         ("SPARDA_OAUTH_RESOURCE", "lab.example/mcp", "oauth.resource"),
+        ("SPARDA_OAUTH_JWKS_URL", "http://login.example/keys", "expected an https URL"),
         ("SPARDA_OAUTH_JWKS_URL", "file:///keys", "oauth.jwksUrl"),
     ] {
         let (app, _) = start_with(|tools| tools.var(name, value)).await;
