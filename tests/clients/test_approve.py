@@ -84,8 +84,16 @@ async def test_a_no_burns_the_token(shop: Shop, desk: Desk) -> None:
 async def test_a_pipe_cannot_approve(desk: Desk) -> None:
     async with connect(desk, "auto") as client:
         token = await preview(client, "Ring twice")
-        piped = await anyio.run_process(
-            [SPARDA, "approve"], input=b"y\n", check=False, cwd=desk.folder, env=desk.env
+        # The command may exit before its input is written, which only `subprocess` tolerates.
+        piped = await anyio.to_thread.run_sync(
+            lambda: subprocess.run(
+                [SPARDA, "approve"],
+                input=b"y\n",
+                check=False,
+                cwd=desk.folder,
+                env=desk.env,
+                capture_output=True,
+            )
         )
         assert (piped.returncode, b"needs a terminal" in piped.stderr) == (1, True)
         assert (await confirm(client, token))["state"] == "awaiting_approval"
