@@ -4,5 +4,6 @@ mod calls;
 mod discovery;
 mod harness;
 mod learning;
+mod manual;
 mod production;
 mod writes;

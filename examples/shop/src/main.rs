@@ -42,20 +42,17 @@ async fn serve() -> Result<(), Box<dyn Error>> {
     let app = shop::router(Shop::new(db));
     let app = sparda::axum::mount(app, shop::tools());
 
-    let (signal, agents) = (stop_signal()?, app.handle());
-    let stop = {
-        let agents = agents.clone();
-        async move {
-            signal.await;
-            agents.close();
-        }
-    };
+    let stop = stop_signal()?;
     println!("listening on http://{}", listener.local_addr()?);
+    let (handle, closing) = (app.handle(), app.handle());
     axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>())
-        .with_graceful_shutdown(stop)
+        .with_graceful_shutdown(async move {
+            stop.await;
+            closing.close();
+        })
         .await?;
     // A write outlives a client that has gone away.
-    agents.writes_finished().await;
+    handle.writes_finished().await;
     Ok(())
 }
 

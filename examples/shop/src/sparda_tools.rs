@@ -1459,5 +1459,5 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //= b56e2a4b router router
 //
 //= file src/main.rs
-//= 2991401c imports
-//= 360cc892 router serve
+//= c406721b imports
+//= 81086e13 router serve
