@@ -5,12 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use http::{HeaderMap, HeaderName};
 use sparda_core::config::{self, Config};
 use sparda_gen::{
     diagnostic::Diagnostic,
     project::{self, ConfigFile, Failure, Selection},
 };
 use sparda_runtime::state::{self, Role};
+
+/// The app's own credentials, one `Name: value` on each line.
+pub(crate) const HEADERS_FILE: &str = "headers";
 
 pub(crate) struct Home {
     /// Where `sparda.json` is, or would be.
@@ -63,6 +67,26 @@ pub(crate) fn keys(state: &Path, role: Role) -> io::Result<Vec<String>> {
         None => read(&state.join(role.file()))?.unwrap_or_default(),
     };
     Ok(state::split_keys(&text).map(str::to_owned).collect())
+}
+
+/// Reads [`HEADERS_FILE`]. An error never repeats a line, which holds a secret.
+pub(crate) fn app_headers(state: &Path) -> Result<HeaderMap, String> {
+    let text = read(&state.join(HEADERS_FILE))
+        .map_err(|error| format!(".sparda/{HEADERS_FILE} cannot be read: {error}."))?;
+    let mut headers = HeaderMap::new();
+    for (number, line) in (1..).zip(text.iter().flat_map(|text| text.lines()).map(str::trim)) {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let header = line.split_once(':').and_then(|(name, value)| {
+            Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse().ok()?))
+        });
+        let (name, value) = header.ok_or_else(|| {
+            format!("Line {number} of .sparda/{HEADERS_FILE} is not `Name: value`.")
+        })?;
+        headers.append(name, value);
+    }
+    Ok(headers)
 }
 
 pub(crate) fn create_keys(state: &Path) -> Result<(), Failure> {

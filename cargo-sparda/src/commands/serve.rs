@@ -4,12 +4,7 @@ use clap::Args;
 use sparda_gen::project::{Failure, Selection};
 
 use super::block_on;
-use crate::{
-    bridge,
-    home::Home,
-    remote::{self, Address},
-    terminal,
-};
+use crate::{bridge, home::Home, remote::Address, terminal};
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -19,8 +14,7 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) fn run(self, selection: &Selection) -> Result<(), Failure> {
-        let home = Home::find(selection)?;
-        let app = self.address.app(&home)?.ok_or_else(|| remote::no_address(&home))?;
+        let app = self.address.app(&Home::find(selection)?)?;
         terminal::status("Bridging", &format!("stdio to {}", app.url));
         block_on(async {
             bridge::run(app).await;

@@ -44,10 +44,6 @@ impl Message {
         Ok(Self { text, id, method, params: params.unwrap_or_default() })
     }
 
-    pub(crate) fn parse_quietly(text: String) -> Option<Self> {
-        Self::parse(text).ok()
-    }
-
     /// A message of the command line's own. `members` is an object.
     pub(crate) fn of(mut members: Value) -> Self {
         members["jsonrpc"] = "2.0".into();

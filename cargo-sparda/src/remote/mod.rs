@@ -1,17 +1,18 @@
 //! A running SPARDA, in an app or in a proxy, as the command line reaches it over HTTP.
 
+mod address;
 pub(crate) mod message;
 pub(crate) mod proxies;
+mod trouble;
 
 use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use clap::Args;
 use futures_util::{StreamExt, stream::BoxStream};
 use http::{
-    HeaderMap, HeaderName, HeaderValue, Method, StatusCode,
+    HeaderMap, HeaderValue, Method, StatusCode,
     header::{ACCEPT, CONTENT_TYPE},
 };
 use serde::de::DeserializeOwned;
@@ -23,88 +24,23 @@ use sparda_runtime::{
         reqwest::{Client, RequestBuilder, Response, Url},
     },
     state::Role,
-    text::inert,
 };
 use sse_stream::SseStream;
 
 use self::message::Message;
-use crate::home::{self, Home};
-
-/// The app's own credentials, one `Name: value` on each line.
-pub(crate) const HEADERS_FILE: &str = "headers";
+pub(crate) use self::{
+    address::{Address, endpoint, web_address},
+    trouble::Trouble,
+};
+use crate::home;
 
 /// How long to wait for anything but a tool, which has a deadline of its own.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
-
-/// The option of every command that needs the app running.
-#[derive(Args)]
-pub(crate) struct Address {
-    /// Where the app serves MCP [default: SPARDA_URL, or `url` in sparda.json]
-    #[arg(long, value_parser = web_address)]
-    url: Option<Url>,
-}
-
-impl Address {
-    /// The app that the option, the environment or `sparda.json` names, if any does.
-    pub(crate) fn app(&self, home: &Home) -> Result<Option<Remote>, Failure> {
-        let named = match self.url.as_ref().map(Url::to_string).or(home::variable("SPARDA_URL")) {
-            Some(url) => Some(url),
-            None => home.config()?.and_then(|config| config.url),
-        };
-        let invalid = |reason| Diagnostic::error(format!("the app's URL is not valid: {reason}"));
-        named.map(|url| Remote::new(web_address(&url).map_err(invalid)?, &home.state)).transpose()
-    }
-
-    /// Whether this run was told which app it is about.
-    pub(crate) fn is_given(&self) -> bool {
-        self.url.is_some() || home::variable("SPARDA_URL").is_some()
-    }
-
-    /// The app, then the proxies that are running in its workspace. There is at least one.
-    pub(crate) fn all(&self, home: &Home) -> Result<Vec<Remote>, Failure> {
-        let mut all = Vec::from_iter(self.app(home)?);
-        if !self.is_given() {
-            for url in proxies::running(&home.state) {
-                if all.iter().all(|known| known.url != url) {
-                    all.push(Remote::new(url, &home.state)?);
-                }
-            }
-        }
-        if all.is_empty() { Err(no_address(home)) } else { Ok(all) }
-    }
-}
-
-pub(crate) fn no_address(home: &Home) -> Failure {
-    let error = Diagnostic::error("the app's address is not known")
-        .help("pass `--url`, set SPARDA_URL, or run `cargo sparda init --url URL`");
-    Failure(home.doubts.iter().cloned().chain([error]).collect())
-}
-
-pub(crate) fn web_address(text: &str) -> Result<Url, String> {
-    match Url::parse(text) {
-        Ok(url) if url.password().is_some() || !url.username().is_empty() => {
-            Err(format!("credentials go in .sparda/{HEADERS_FILE}, not in the URL"))
-        }
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err("expected an `http://` or `https://` URL".to_owned()),
-    }
-}
+const PATIENCE: Duration = Duration::from_secs(15);
 
 pub(crate) struct Remote {
     pub(crate) url: Url,
     state: PathBuf,
     client: Client,
-}
-
-/// Why a request has no answer.
-#[derive(Clone, Debug)]
-pub(crate) enum Trouble {
-    /// Nothing was sent.
-    Unsent(String),
-    /// It was turned away before anything was done.
-    Refused { status: StatusCode, reason: String },
-    /// It was sent, and may have been acted on.
-    Lost(String),
 }
 
 /// What a response's body holds, as it arrives. It ends early if the connection breaks.
@@ -128,7 +64,7 @@ impl Remote {
 
     /// The role's key and the app's own credentials, as the files have them now.
     pub(crate) fn credentials(&self, role: Role) -> Result<HeaderMap, Trouble> {
-        let mut headers = app_headers(&self.state).map_err(Trouble::Unsent)?;
+        let mut headers = home::app_headers(&self.state).map_err(Trouble::Unsent)?;
         let unusable = |error: &dyn ToString| {
             Trouble::Unsent(format!(
                 ".sparda/{} cannot be used: {}.",
@@ -180,12 +116,15 @@ impl Remote {
             let events = events.take_while(|event| std::future::ready(event.is_ok()));
             let events = events.filter_map(async |event| {
                 let event = event.ok()?;
-                Some(Event { id: event.id, message: event.data.and_then(Message::parse_quietly) })
+                Some(Event {
+                    id: event.id,
+                    message: event.data.and_then(|data| Message::parse(data).ok()),
+                })
             });
             return Ok((headers, events.boxed()));
         }
         let body = response.text().await.map_err(|error| self.lost(&cause(&error)))?;
-        let message = Message::parse_quietly(body.clone());
+        let message = Message::parse(body.clone()).ok();
         let is_answer = message.as_ref().zip(sent).is_some_and(|(got, sent)| got.answers(sent));
         if !status.is_success() && !is_answer {
             return Err(self.refusal(status, &body));
@@ -285,44 +224,4 @@ impl Remote {
     fn lost(&self, cause: &str) -> Trouble {
         Trouble::Lost(format!("No answer came from {}: {cause}.", self.url))
     }
-}
-
-impl Trouble {
-    pub(crate) fn reason(&self) -> &str {
-        let (Self::Unsent(reason) | Self::Refused { reason, .. } | Self::Lost(reason)) = self;
-        reason
-    }
-
-    /// Whether no SPARDA is there at all.
-    pub(crate) fn is_absence(&self) -> bool {
-        matches!(self, Self::Unsent(_) | Self::Refused { status: StatusCode::NOT_FOUND, .. })
-    }
-}
-
-impl From<Trouble> for Failure {
-    fn from(trouble: Trouble) -> Self {
-        Diagnostic::error(inert(trouble.reason()))
-            .help("`cargo sparda doctor` looks for the cause")
-            .into()
-    }
-}
-
-/// Reads [`HEADERS_FILE`]. An error never repeats a line, which holds a secret.
-pub(crate) fn app_headers(state: &Path) -> Result<HeaderMap, String> {
-    let text = home::read(&state.join(HEADERS_FILE))
-        .map_err(|error| format!(".sparda/{HEADERS_FILE} cannot be read: {error}."))?;
-    let mut headers = HeaderMap::new();
-    for (number, line) in (1..).zip(text.iter().flat_map(|text| text.lines()).map(str::trim)) {
-        if line.is_empty() || line.starts_with('#') {
-            continue;
-        }
-        let header = line.split_once(':').and_then(|(name, value)| {
-            Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse().ok()?))
-        });
-        let (name, value) = header.ok_or_else(|| {
-            format!("Line {number} of .sparda/{HEADERS_FILE} is not `Name: value`.")
-        })?;
-        headers.append(name, value);
-    }
-    Ok(headers)
 }

@@ -1,4 +1,4 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     project::Project,
@@ -11,6 +11,7 @@ const ORDER: &str = "{\"id\":123456789012345678901,\"to\":\"a\\u001b[2J\u{9b}\u{
 fn served() -> (Project, StandIn, Running) {
     let app = StandIn::new(|head, _| match head.uri.path() {
         "/api/v1/orders/404" => reply(404, r#""no such order""#),
+        "/api/v1/orders/401" => reply(401, r#""sign in""#),
         _ => reply(200, ORDER),
     });
     let project = Project::initialized_store();
@@ -55,6 +56,37 @@ fn calls_a_tool_and_prints_its_answer_whole_and_inert() {
 }
 
 #[test]
+fn a_tool_needs_no_namespace() {
+    let (project, app, _proxy) = served();
+    assert!(project.sparda("tools get_orders_by_id --schema").succeeds().contains("input_schema"));
+    project.sparda("tools get_orders_by_id --arg id=7").succeeds();
+    project.sparda("tools get_orders").succeeds();
+    let paths: Vec<_> = app.seen.lock().iter().map(|(head, _)| head.uri.to_string()).collect();
+    assert_eq!(paths, ["/api/v1/orders/7", "/api/v1/orders"]);
+    project.sparda("tools get_order_by_id --arg id=7").fails_with(&["get_orders_by_id"]);
+}
+
+#[test]
+fn an_app_that_wants_a_sign_in_leads_to_the_headers_file() {
+    let (project, _app, _proxy) = served();
+    project.sparda("tools get_orders_by_id --arg id=401").fails_with(&["401", ".sparda/headers"]);
+}
+
+#[test]
+fn a_port_or_an_origin_stands_for_the_endpoint() {
+    let (project, _app, _proxy) = served();
+    let url = project.json("store/sparda.json")["url"].as_str().unwrap().to_owned();
+    let origin = url.trim_end_matches("mcp");
+    let port = origin.trim_end_matches('/').rsplit(':').next().unwrap();
+    for short in [port, origin] {
+        project.sparda("init --url http://127.0.0.1:1/elsewhere").succeeds();
+        project.sparda(&format!("tools --url {short}")).succeeds();
+        project.sparda(&format!("init --url {short}")).succeeds();
+        assert_eq!(project.json("store/sparda.json")["url"], url);
+    }
+}
+
+#[test]
 fn without_a_terminal_a_write_does_not_run() {
     let (project, app, _proxy) = served();
     let refusal = project
@@ -64,6 +96,20 @@ fn without_a_terminal_a_write_does_not_run() {
     project.sparda(confirm).fails_with(&["awaiting_approval"]);
     project.sparda("approve").fails_with(&["needs a terminal"]);
     assert!(app.seen.lock().iter().all(|(request, _)| request.method == "GET"));
+}
+
+#[test]
+fn a_bridge_under_another_name_is_not_added_again() {
+    let project = Project::store();
+    let settings = |package| {
+        let args = ["sparda", "serve", "--package", package];
+        json!({ "mcpServers": { "mine": { "command": "cargo", "args": args } } })
+    };
+    for (package, servers) in [("store", 1), ("other", 2)] {
+        project.write(".mcp.json", &settings(package).to_string());
+        project.sparda("init --client claude").succeeds();
+        assert_eq!(project.json(".mcp.json")["mcpServers"].as_object().unwrap().len(), servers);
+    }
 }
 
 #[test]

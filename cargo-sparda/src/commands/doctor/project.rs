@@ -12,10 +12,7 @@ use sparda_gen::{
 use sparda_runtime::state::Role;
 
 use super::{Finding, fault, unless};
-use crate::{
-    home::{self, Home},
-    remote,
-};
+use crate::home::{self, Home};
 
 const OLDEST_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 
@@ -140,14 +137,14 @@ pub(super) fn keys(home: &Home) -> Finding {
         let what = "the agent key is also the operator key, so an agent could approve its writes";
         faults.push(fault(what, "delete .sparda/operator-key and run `cargo sparda init`"));
     }
-    if let Err(what) = remote::app_headers(&home.state) {
+    if let Err(what) = home::app_headers(&home.state) {
         faults.push(fault(what, "write each header like `Authorization: Bearer TOKEN`"));
     }
     unless(faults, "present")
 }
 
 pub(super) fn secrecy(home: &Home) -> Finding {
-    let files = [Role::Agent.file(), Role::Operator.file(), remote::HEADERS_FILE];
+    let files = [Role::Agent.file(), Role::Operator.file(), home::HEADERS_FILE];
     let faults = files.into_iter().filter_map(|file| exposure(&home.state, file));
     unless(faults.collect(), "the keys and headers are private")
 }

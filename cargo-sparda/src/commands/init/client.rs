@@ -62,18 +62,22 @@ fn with_server(text: &str, key: &str, app: &str, args: &[&str]) -> Result<Option
     }
     let servers =
         settings.object_value_or_create(key).ok_or(format!("`{key}` is not an object"))?;
-    for name in [app.to_owned(), format!("{app}-sparda")] {
-        let Some(existing) = servers.get(&name) else {
-            let args = CstInputValue::Array(args.iter().map(|arg| (*arg).into()).collect());
-            let entry = [("type", "stdio".into()), ("command", "cargo".into()), ("args", args)];
-            let entry = entry.map(|(key, value)| (key.to_owned(), value));
-            servers.append(&name, CstInputValue::Object(entry.into()));
-            return Ok(Some(root.to_string()));
-        };
-        let entry = existing.value().map(|value| value.to_string()).unwrap_or_default();
-        if entry.contains("sparda") && entry.contains("\"serve\"") {
-            return Ok(None);
-        }
+    let mut entries = servers.properties().into_iter().filter_map(|property| property.value());
+    if entries.any(|entry| is_bridge(&entry.to_string(), app)) {
+        return Ok(None);
     }
-    Err(format!("other servers are named `{app}` and `{app}-sparda`"))
+    let mut names = [app.to_owned(), format!("{app}-sparda")].into_iter();
+    let name = names.find(|name| servers.get(name).is_none());
+    let name = name.ok_or(format!("other servers are named `{app}` and `{app}-sparda`"))?;
+    let args = CstInputValue::Array(args.iter().map(|arg| (*arg).into()).collect());
+    let entry = [("type", "stdio".into()), ("command", "cargo".into()), ("args", args)];
+    let entry = entry.map(|(key, value)| (key.to_owned(), value));
+    servers.append(&name, CstInputValue::Object(entry.into()));
+    Ok(Some(root.to_string()))
+}
+
+/// Whether an entry runs the bridge, and not for another package.
+fn is_bridge(entry: &str, app: &str) -> bool {
+    let has = |word: &str| entry.contains(&format!("\"{word}\""));
+    entry.contains("sparda") && has("serve") && (has(app) || !has("--package") && !has("-p"))
 }

@@ -2,21 +2,27 @@
 
 mod client;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use clap::Args;
 use sparda_gen::project::{self, Failure, Selection, Setup};
-use sparda_runtime::state;
+use sparda_runtime::{
+    http_client::reqwest::Url,
+    state::{self, Role},
+};
 
 use self::client::Client;
 use super::generate;
-use crate::{home, terminal};
+use crate::{
+    home::{self, HEADERS_FILE, Home},
+    remote, terminal,
+};
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// Where the running app serves MCP [default: /mcp on 127.0.0.1, at the app's port]
-    #[arg(long)]
-    url: Option<String>,
+    /// Where the running app serves MCP, or just its port [default: the port in its source]
+    #[arg(long, value_parser = remote::web_address)]
+    url: Option<Url>,
     /// Expose every route, not only the annotated ones
     #[arg(long)]
     all: bool,
@@ -27,7 +33,8 @@ pub(crate) struct Init {
 
 impl Init {
     pub(crate) fn run(self, selection: &Selection) -> Result<(), Failure> {
-        let setup = Setup { url: self.url, all: self.all };
+        let url = self.url.map(|url| remote::endpoint(url, &Home::find(selection)?)).transpose()?;
+        let setup = Setup { url: url.map(String::from), all: self.all };
         let mut generation = project::initialize(selection, &setup)?;
         terminal::report(&generation.warnings);
         for client in BTreeSet::from_iter(&self.clients) {
@@ -35,14 +42,21 @@ impl Init {
         }
         generate::write(&generation)?;
         // After `.gitignore`, so that git never sees them.
-        let chosen = std::env::var_os("SPARDA_STATE_DIR").filter(|folder| !folder.is_empty());
-        home::create_keys(&chosen.map_or(generation.project.root.join(state::DIR), Into::into))?;
-        terminal::status("Keys", "for agents in .sparda/key, for you in .sparda/operator-key");
-        if !self.clients.is_empty() {
-            terminal::status("Next", "start the app, and open this workspace in the client");
-        } else if let Some(url) = &generation.config.url {
-            terminal::status("Next", &format!("start the app, and connect an MCP client to {url}"));
-        }
+        let root = &generation.project.root;
+        let state = home::variable("SPARDA_STATE_DIR").map_or(root.join(state::DIR), PathBuf::from);
+        home::create_keys(&state)?;
+        let state = state.strip_prefix(root).unwrap_or(&state);
+        let [agent, operator, headers] = [Role::Agent.file(), Role::Operator.file(), HEADERS_FILE]
+            .map(|file| state.join(file).display().to_string());
+        terminal::status("Keys", &format!("for agents in {agent}, for you in {operator}"));
+        let url = generation.config.url.as_deref().unwrap_or("the app");
+        let next = match self.clients[..] {
+            [] => "start the app, and connect an MCP client",
+            _ => "start the app, and open this workspace in the client, which will connect",
+        };
+        terminal::status("Next", &format!("{next} to {url}"));
+        let example = "`Authorization: Bearer …`";
+        terminal::status("", &format!("if routes need a sign-in, put {example} in {headers}"));
         Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! `cargo sparda tools`: what an agent sees and does, through the same `sparda` tool.
 
+mod answer;
 mod arguments;
 
 use clap::Args;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use sparda_gen::{
     diagnostic::Diagnostic,
@@ -10,7 +12,10 @@ use sparda_gen::{
 };
 use sparda_runtime::text::inert;
 
-use self::arguments::Argument;
+use self::{
+    answer::{Answer, indented},
+    arguments::Argument,
+};
 use super::{Format, block_on};
 use crate::{
     home::Home,
@@ -23,15 +28,17 @@ use crate::{
 
 #[derive(Args)]
 pub(crate) struct Tools {
-    /// List this namespace's tools, rather than the namespaces
-    namespace: Option<String>,
-    /// Call this tool
-    tool: Option<String>,
+    /// A namespace to list, or a tool to call. Without it, the namespaces are listed
+    #[arg(value_name = "NAMESPACE")]
+    first: Option<String>,
+    /// A tool of that namespace to call
+    #[arg(value_name = "TOOL")]
+    second: Option<String>,
     /// Show the tool's schema and an example, and call nothing
-    #[arg(long, requires = "tool", conflicts_with = "arguments")]
+    #[arg(long, requires = "first", conflicts_with = "arguments")]
     schema: bool,
     /// An argument: `id=7`, `body.note=text`, or `body:=JSON`. A repeated name makes a list
-    #[arg(long = "arg", value_name = "NAME=VALUE", requires = "tool")]
+    #[arg(long = "arg", value_name = "NAME=VALUE", requires = "first")]
     arguments: Vec<Argument>,
     /// How to print the answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -40,47 +47,34 @@ pub(crate) struct Tools {
     address: Address,
 }
 
-/// A result's envelope. The text has every digit of its numbers.
-struct Answer {
-    text: String,
-    value: Value,
-}
-
 impl Tools {
     pub(crate) fn run(self, selection: &Selection) -> Result<(), Failure> {
-        let request = self.request()?;
+        let args = arguments::to_json(&self.arguments).map_err(Diagnostic::error)?;
         let servers = self.address.all(&Home::find(selection)?)?;
         block_on(async {
-            let (server, result) = first_present(&servers, &request).await?;
-            let mut answer = Answer::of(&result);
+            let tool = match (&self.first, &self.second) {
+                (Some(namespace), Some(tool)) => format!("{namespace}.{tool}"),
+                (Some(tool), None) if self.schema || !self.arguments.is_empty() => tool.clone(),
+                (name, _) => {
+                    let (_, listing) = first_present(&servers, &discover("list", name)).await?;
+                    match name {
+                        Some(name) if is_tool(&servers, name, &listing).await? => name.clone(),
+                        _ => return self.report(&listing),
+                    }
+                }
+            };
+            let request = if self.schema { discover("schema", &tool) } else { call(&tool, &args) };
+            let (server, mut answer) = first_present(&servers, &request).await?;
             if answer.value["state"] == "awaiting_confirmation" && terminal::has_person() {
                 answer = confirm(server, answer).await?;
             }
-            self.print(&answer)?;
-            answer.verdict()
+            self.report(&answer)
         })
     }
 
-    fn request(&self) -> Result<Message, Failure> {
-        let args = arguments::to_json(&self.arguments).map_err(Diagnostic::error)?;
-        let (name, arguments) = match (self.namespace.as_deref(), self.tool.as_deref()) {
-            (namespace, None) => {
-                ("sparda", json!({ "action": "list", "command": namespace }).to_string())
-            }
-            // Under some policies, this one must be called by its own name.
-            (Some("sparda"), Some("confirm" | "sparda_confirm")) if !self.schema => {
-                ("sparda_confirm", args)
-            }
-            (namespace, Some(tool)) => {
-                let command = json!(format!("{}.{tool}", namespace.unwrap_or_default()));
-                let action = if self.schema { "schema" } else { "run" };
-                ("sparda", format!(r#"{{"action":"{action}","command":{command},"args":{args}}}"#))
-            }
-        };
-        let arguments =
-            RawValue::from_string(arguments).map_err(|e| Diagnostic::error(e.to_string()))?;
-        Ok(Message::stateless("tools/call", json!({ "name": name }))
-            .with_param("arguments", arguments))
+    fn report(&self, answer: &Answer) -> Result<(), Failure> {
+        self.print(answer)?;
+        answer.verdict()
     }
 
     fn print(&self, Answer { text, value }: &Answer) -> Result<(), Failure> {
@@ -96,7 +90,7 @@ impl Tools {
             // Escapes are valid in JSON's strings, which is where they are needed.
             (Format::Json, _) => inert(text),
             _ if value["error"].is_string() => return Ok(()),
-            _ if self.tool.is_some() || value.get("truncated").is_some() => indented(text),
+            _ if value.get("truncated").is_some() => indented(text),
             (_, (Some(rows), _)) => table(rows, ["NAMESPACE", "TOOLS"], ["name", "commands"]),
             (_, (_, Some(rows))) => table(rows, ["TOOL", "HELP"], ["name", "help"]),
             _ => indented(text),
@@ -105,11 +99,37 @@ impl Tools {
     }
 }
 
+/// A lone name is a namespace if there is one, and otherwise may be a tool.
+async fn is_tool(servers: &[Remote], name: &str, listing: &Answer) -> Result<bool, Failure> {
+    if listing.value["status"] != 404 {
+        return Ok(false);
+    }
+    Ok(first_present(servers, &discover("schema", name)).await?.1.value["status"] != 404)
+}
+
+fn discover(action: &str, command: impl Serialize) -> Message {
+    let arguments = json!({ "action": action, "command": command });
+    Message::stateless("tools/call", json!({ "name": "sparda", "arguments": arguments }))
+}
+
+/// `args` is JSON, kept as text for the sake of its digits.
+fn call(tool: &str, args: &str) -> Message {
+    let (name, arguments) = match tool {
+        // Under some policies, this one must be called by its own name.
+        "sparda.confirm" | "sparda.sparda_confirm" | "sparda_confirm" => {
+            ("sparda_confirm", args.to_owned())
+        }
+        _ => ("sparda", format!(r#"{{"action":"run","command":{},"args":{args}}}"#, json!(tool))),
+    };
+    let arguments = RawValue::from_string(arguments).expect("each part is JSON");
+    Message::stateless("tools/call", json!({ "name": name })).with_param("arguments", arguments)
+}
+
 /// Asks the first server that is there. No request goes to a second one after reaching a first.
 async fn first_present<'s>(
     servers: &'s [Remote],
     request: &Message,
-) -> Result<(&'s Remote, Value), Failure> {
+) -> Result<(&'s Remote, Answer), Failure> {
     let mut absences = Vec::new();
     for server in servers {
         if !absences.is_empty() {
@@ -119,7 +139,7 @@ async fn first_present<'s>(
             );
         }
         match server.ask(request).await {
-            Ok(result) => return Ok((server, result)),
+            Ok(result) => return Ok((server, Answer::of(&result))),
             Err(trouble) if trouble.is_absence() => absences.extend(Failure::from(trouble).0),
             Err(trouble) => return Err(trouble.into()),
         }
@@ -129,7 +149,7 @@ async fn first_present<'s>(
 
 /// Puts a previewed write to the person at the terminal, as a client with elicitation would.
 async fn confirm(server: &Remote, preview: Answer) -> Result<Answer, Trouble> {
-    #[derive(serde::Deserialize)]
+    #[derive(Deserialize)]
     struct Previewed<'a> {
         #[serde(borrow)]
         preview: &'a RawValue,
@@ -153,73 +173,4 @@ async fn confirm(server: &Remote, preview: Answer) -> Result<Answer, Trouble> {
         result = server.ask(&Message::stateless("tools/call", params)).await?;
     }
     Ok(Answer::of(&result))
-}
-
-impl Answer {
-    fn of(result: &Value) -> Self {
-        for block in result["content"].as_array().into_iter().flatten().skip(1) {
-            let kind = block["mimeType"].as_str().or(block["type"].as_str()).unwrap_or_default();
-            terminal::status("Omitted", &inert(&format!("an attachment ({kind})")));
-        }
-        let text = result["content"][0]["text"].as_str().unwrap_or("null").to_owned();
-        Self { text, value: result["structuredContent"].clone() }
-    }
-
-    /// A script must be able to tell from the exit status that a write has not run.
-    fn verdict(&self) -> Result<(), Failure> {
-        let value = &self.value;
-        let text = |key| value[key].as_str().map(inert);
-        let error = match (text("error"), text("state"), text("confirm")) {
-            _ if value["ok"] == true => return Ok(()),
-            (_, _, Some(token)) => Diagnostic::error("the write has not run")
-                .help(format!("run `cargo sparda tools sparda confirm --arg token={token}`")),
-            (Some(error), ..) => Diagnostic::error(error),
-            (_, Some(state), _) => Diagnostic::error(format!("the write's state is {state}")),
-            _ => Diagnostic::error(format!("the answer's status is {}", value["status"])),
-        };
-        Err(error.into())
-    }
-}
-
-/// Compact JSON, laid out for reading and made inert. `Value` would reorder and round it.
-fn indented(json: &str) -> String {
-    let (mut out, mut depth, mut in_string, mut escaped) = (String::new(), 0_usize, false, false);
-    let json = inert(json);
-    let mut characters = json.chars().peekable();
-    let new_line = |out: &mut String, depth| out.extend(["\n", &"  ".repeat(depth)]);
-    while let Some(c) = characters.next() {
-        if !in_string && matches!(c, '}' | ']') {
-            depth = depth.saturating_sub(1);
-            new_line(&mut out, depth);
-        }
-        out.push(c);
-        match c {
-            '"' if !escaped => in_string = !in_string,
-            _ if in_string => {}
-            '{' | '[' if matches!(characters.peek(), Some('}' | ']')) => {
-                out.extend(characters.next());
-            }
-            '{' | '[' | ',' => {
-                depth += usize::from(c != ',');
-                new_line(&mut out, depth);
-            }
-            ':' => out.push(' '),
-            _ => {}
-        }
-        escaped = c == '\\' && !escaped;
-    }
-    out
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn layout_keeps_order_digits_and_strings() {
-        let json = "{\"z\":[1e400,{}],\"a\":\"\\\\\\\",{:\u{9b}\"}";
-        let expected =
-            "{\n  \"z\": [\n    1e400,\n    {}\n  ],\n  \"a\": \"\\\\\\\",{:\\u009b\"\n}";
-        assert_eq!(indented(json), expected);
-    }
 }
