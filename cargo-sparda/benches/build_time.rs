@@ -8,7 +8,7 @@
 #[path = "../tests/cli/project.rs"]
 mod project;
 
-use std::time::Instant;
+use std::{collections::BTreeSet, time::Instant};
 
 use crate::project::Project;
 
@@ -25,8 +25,16 @@ fn main() {
     let sparda = app(Flavor::Sparda);
     sparda.sparda("init").succeeds();
     assert_eq!(sparda.json("sparda.json")["tools"].as_object().unwrap().len(), 200);
-    compile_time_check(&app(Flavor::Plain), &sparda);
+    let plain = app(Flavor::Plain);
+    compile_time_check(&plain, &sparda);
     fresh_schema(&app(Flavor::Utoipa), &sparda);
+    println!("crates that SPARDA adds: {}", crates(&sparda) - crates(&plain));
+}
+
+/// How many crates a build compiles.
+fn crates(project: &Project) -> usize {
+    let tree = project.cargo("tree --edges normal,build --prefix none").succeeds();
+    tree.lines().map(|line| line.trim_end_matches(" (*)")).collect::<BTreeSet<_>>().len()
 }
 
 /// An incremental `cargo check` after an edit to one handler's body.

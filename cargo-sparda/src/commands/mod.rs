@@ -15,6 +15,7 @@ use sparda_gen::{
     diagnostic::Diagnostic,
     project::{Failure, Selection},
 };
+use tokio::runtime::Builder;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -55,8 +56,16 @@ impl Command {
     }
 }
 
+/// Runs a command that serves one client, for which more threads would only add handovers.
 fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
-    let runtime = tokio::runtime::Runtime::new();
+    block_on_with(Builder::new_current_thread(), command)
+}
+
+fn block_on_with(
+    mut runtime: Builder,
+    command: impl Future<Output = Result<(), Failure>>,
+) -> Result<(), Failure> {
+    let runtime = runtime.enable_all().build();
     runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?.block_on(command)
 }
 

@@ -24,11 +24,11 @@ use sparda_gen::{
     project::{self, Failure, Selection},
 };
 use sparda_runtime::{Tools, http_client::reqwest::Url, proxy};
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, runtime::Builder};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-use super::block_on;
+use super::block_on_with;
 use crate::{
     bridge,
     home::{self, Home},
@@ -55,7 +55,7 @@ impl Proxy {
         let log = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
         let only_sparda = Targets::new().with_target("sparda_runtime", Level::INFO);
         tracing_subscriber::registry().with(log).with(only_sparda).init();
-        block_on(self.serve(&tools, &home.state))
+        block_on_with(Builder::new_multi_thread(), self.serve(&tools, &home.state))
     }
 
     fn tools(&self, selection: &Selection, home: &Home) -> Result<Tools, Failure> {
@@ -163,9 +163,7 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
 fn own_url(mut address: SocketAddr, path: &str) -> Result<Url, Failure> {
     match address.ip() {
         IpAddr::V4(any) if any.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(any) if any.is_unspecified() => {
-            address.set_ip(Ipv6Addr::LOCALHOST.into());
-        }
+        IpAddr::V6(any) if any.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
         _ => {}
     }
     Ok(web_address(&format!("http://{address}{path}")).map_err(Diagnostic::error)?)

@@ -23,6 +23,7 @@ pub(crate) struct Message {
     /// `None` in a notification.
     pub(crate) id: Option<Value>,
     method: Option<String>,
+    version: Option<String>,
     params: Members,
 }
 
@@ -36,12 +37,18 @@ impl Message {
             method: Option<String>,
             params: Option<Members>,
         }
-        // serde would read a struct from an array too.
-        serde_json::from_str::<BTreeMap<String, &RawValue>>(&text)?;
         let Head { id, method, params, .. } = serde_json::from_str(&text)?;
+        // serde reads a struct from an array too.
+        if !text.trim_start().starts_with('{') {
+            return Err(serde::de::Error::custom("expected an object"));
+        }
         // In valid JSON, a line break can only be space between values.
-        let text = text.trim().replace(['\r', '\n'], " ");
-        Ok(Self { text, id, method, params: params.unwrap_or_default() })
+        let text = text.trim().replace('\n', " ");
+        let text = text.replace('\r', " ");
+        let mut message =
+            Self { text, id, method, version: None, params: params.unwrap_or_default() };
+        message.version = message.param("_meta")[VERSION_KEY].as_str().map(str::to_owned);
+        Ok(message)
     }
 
     /// A message of the command line's own. `members` is an object.
@@ -84,8 +91,8 @@ impl Message {
     }
 
     /// The revision that a request names for itself, when it is not part of a session.
-    pub(crate) fn version(&self) -> Option<String> {
-        self.param("_meta")[VERSION_KEY].as_str().map(str::to_owned)
+    pub(crate) fn version(&self) -> Option<&str> {
+        self.version.as_deref()
     }
 
     /// The same message with one of its members replaced.
@@ -107,7 +114,7 @@ impl Message {
 
     /// What a request outside a session must repeat in its HTTP headers.
     pub(crate) fn routing_headers(&self) -> HeaderMap {
-        let Some(version) = self.version() else { return HeaderMap::new() };
+        let Some(version) = self.version.clone() else { return HeaderMap::new() };
         let subject = if self.method().starts_with("resources/") { "uri" } else { "name" };
         let name = self.param(subject).as_str().map(|name| {
             if name.chars().all(|c| c.is_ascii_graphic()) && !name.starts_with("=?") {

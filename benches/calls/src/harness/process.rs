@@ -35,22 +35,15 @@ impl Process {
         command: &mut Command,
         app: &Self,
     ) -> Result<(Self, ChildStdin, ChildStdout)> {
-        let folder = tempfile::tempdir()?;
-        command.env("SPARDA_KEY", KEY).env("SPARDA_STATE_DIR", folder.path());
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
-        Ok((Self { child, port: app.port, _folder: folder }, input, output))
+        let mut process = Self::spawn(command.stdout(Stdio::piped()), app.port)?;
+        let pipes = process.child.stdin.take().zip(process.child.stdout.take());
+        let (input, output) = pipes.context("no pipes")?;
+        Ok((process, input, output))
     }
 
     /// Starts a program, and waits until it listens on `port`.
     pub(crate) async fn start(command: &mut Command, port: u16) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        command.env("SPARDA_KEY", KEY).env("SPARDA_STATE_DIR", folder.path());
-        let child =
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let mut process =
-            Self { child: child.with_context(|| format!("{command:?}"))?, port, _folder: folder };
+        let mut process = Self::spawn(command.stdout(Stdio::null()), port)?;
         for _ in 0..1200 {
             if tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok() {
                 return Ok(process);
@@ -61,6 +54,13 @@ impl Process {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         bail!("{command:?} did not start listening")
+    }
+
+    fn spawn(command: &mut Command, port: u16) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        command.env("SPARDA_KEY", KEY).env("SPARDA_STATE_DIR", folder.path());
+        let child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn();
+        Ok(Self { child: child.with_context(|| format!("{command:?}"))?, port, _folder: folder })
     }
 
     pub(crate) async fn connect(&self, era: Era) -> Result<Client> {
