@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::node::{Fuel, Kind, Node};
+use super::{
+    node::{Fuel, Kind, Node, push_new},
+    pattern,
+};
 
 /// The deepest nesting in an example.
 const MAX_DEPTH: usize = 48;
@@ -16,11 +19,10 @@ const MAX_SIZE: u64 = 4096;
 /// Builds a small value that the schema accepts.
 ///
 /// It has what is required, one element in each list, and one property in a nested object that
-/// requires none. The schema's own `examples` and `default` come first; formats and the names of
-/// properties guide the rest. If no small value is found, the result is null.
+/// requires none. The schema's own `examples` and `default` come first; patterns, formats and the
+/// names of properties guide the rest. If no small value is found, the result is null.
 ///
-/// A string is not made to match a `pattern`, and `not` and `if` are not weighed. A schema that
-/// needs either should give `examples`, as the generated ones do.
+/// `if` is not weighed, and `not` only where it rules out one number.
 ///
 /// ```
 /// # use serde_json::json;
@@ -86,8 +88,10 @@ fn number(node: &Node<'_>, spot: Spot<'_>) -> Option<Value> {
     let [least, above, most, below, step] =
         ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"]
             .map(|keyword| node.bound(keyword).and_then(Value::as_f64));
+    let excluded = node.get("not").and_then(|not| not["const"].as_f64());
     let is_valid = |&n: &f64| {
-        least.is_none_or(|bound| n >= bound)
+        excluded != Some(n)
+            && least.is_none_or(|bound| n >= bound)
             && above.is_none_or(|bound| n > bound)
             && most.is_none_or(|bound| n <= bound)
             && below.is_none_or(|bound| n < bound)
@@ -106,7 +110,7 @@ fn number(node: &Node<'_>, spot: Spot<'_>) -> Option<Value> {
     candidates.extend(high.into_iter().flat_map(|high| run((high / step).floor(), -1.0)));
     candidates.extend(low.zip(high).map(|(low, high)| low.midpoint(high)));
     let mut valid = Vec::new();
-    candidates.into_iter().filter(is_valid).for_each(|n| super::node::push_new(&mut valid, n));
+    candidates.into_iter().filter(is_valid).for_each(|n| push_new(&mut valid, n));
     let number = valid.into_iter().cycle().nth(spot.nth)?;
     let is_whole = number.fract() == 0.0 && number.abs() < 2_f64.powi(63);
     Some(if is_whole { (number as i64).into() } else { number.into() })
@@ -138,7 +142,11 @@ fn string(node: &Node<'_>, spot: Spot<'_>, fuel: &mut Fuel) -> Option<String> {
     };
     // Every candidate is ASCII, so its bytes are its characters.
     text.truncate(most);
-    Some(format!("{text:x<least$}"))
+    let text = format!("{text:x<least$}");
+    match node.text("pattern") {
+        Some(pattern) => pattern::matching(pattern, text, least..=most, spot.nth, fuel),
+        None => Some(text),
+    }
 }
 
 fn array(node: &Node<'_>, spot: Spot<'_>, fuel: &mut Fuel) -> Option<Value> {

@@ -6,6 +6,7 @@
 
 mod example;
 mod node;
+mod pattern;
 mod portable;
 mod signature;
 

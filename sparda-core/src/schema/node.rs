@@ -149,12 +149,11 @@ impl<'a> Node<'a> {
     fn is_old_spelling(&self, branch: &'a Value) -> bool {
         let mut names = branch["required"].as_array().into_iter().flatten();
         branch["deprecated"] == true
-            || names
-                .any(|name| name.as_str().is_some_and(|name| self.property(name).is_deprecated()))
+            || names.any(|name| name.as_str().is_some_and(|it| self.property(it).is("deprecated")))
     }
 
-    fn is_deprecated(&self) -> bool {
-        self.get("deprecated").is_some_and(|deprecated| deprecated == true)
+    fn is(&self, flag: &str) -> bool {
+        self.get(flag).is_some_and(|value| value == true)
     }
 
     fn kinds(&self) -> Vec<Kind> {
@@ -224,19 +223,19 @@ impl<'a> Node<'a> {
         if is_lower { numbers.max_by(order) } else { numbers.min_by(order) }.map(|(_, value)| value)
     }
 
-    /// The current properties: the required ones in their given order, then the others.
+    /// The properties worth sending: the required ones in their given order, then the others.
     pub(super) fn properties(&self) -> Vec<Property<'a>> {
         let required = self.all("required").filter_map(Value::as_array).flatten();
         let required = required.filter_map(Value::as_str).map(|name| (name, true));
         let declared = self.all("properties").filter_map(Value::as_object).flat_map(Map::keys);
         let mut seen = std::collections::BTreeSet::new();
-        let is_current = |name| {
+        let is_of_use = |name| {
             let node = self.property(name);
-            !node.impossible && !node.is_deprecated()
+            !node.impossible && !node.is("deprecated") && !node.is("readOnly")
         };
         required
             .chain(declared.map(|name| (name.as_str(), false)))
-            .filter(|&(name, required)| seen.insert(name) && (required || is_current(name)))
+            .filter(|&(name, required)| seen.insert(name) && (required || is_of_use(name)))
             .map(|(name, required)| Property { name, required })
             .collect()
     }

@@ -21,7 +21,8 @@ pub(super) const FORMATS: [&str; 10] =
 ///
 /// The result is a plain object schema of at most 16 KB. It has no references, type arrays,
 /// boolean schemas or formats outside the standard, and every array has `items`. It leaves out
-/// what a model does not need: null, the limits of integer types and deprecated properties.
+/// what a model does not need: null, the limits of integer types, and deprecated and read-only
+/// properties.
 ///
 /// ```
 /// # use serde_json::json;

@@ -138,6 +138,7 @@ fn examples_respect_bounds() {
         (json!({"type": "integer", "exclusiveMinimum": 10, "multipleOf": 5}), json!(15)),
         (json!({"type": "integer", "maximum": -3}), json!(-3)),
         (json!({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}), json!(0.5)),
+        (json!({"type": "integer", "not": {"const": 1}}), json!(2)),
         (json!({"type": "string", "minLength": 9}), json!("examplexx")),
         (json!({"type": "string", "maxLength": 2}), json!("ex")),
         (json!({"enum": ["a", "b"], "default": "b"}), json!("b")),
@@ -151,16 +152,61 @@ fn examples_respect_bounds() {
     }
 }
 
+#[test]
+fn examples_match_patterns() {
+    let cases = [
+        ("^[a-z]+$", 0, 99, "example"),
+        (r"^[0-9]+\.[0-9]{2}$", 0, 99, "1.11"),
+        (r"^(?:SKU|ART)-\d{3,}(-[A-F]+?)?$", 0, 99, "SKU-111-A"),
+        (r"^(?i)(?<kind>[[:alpha:]\]])\b\x2D[^\w\s]é$", 0, 99, "a-!é"),
+        ("^sk_[a-f]+$", 24, 24, "sk_aaaaaaaaaaaaaaaaaaaaa"),
+        ("^(january|may)$", 0, 3, "may"),
+        (r"\d", 4, 9, "1xxx"),
+        // The validator cannot read a lookahead either, and leaves it to the app.
+        (r"^(?=.*\d)", 0, 99, "example"),
+    ];
+    for (pattern, least, most, expected) in cases {
+        let schema =
+            json!({"type": "string", "pattern": pattern, "minLength": least, "maxLength": most});
+        assert_eq!(example(&schema), expected, "{pattern}");
+    }
+    let codes = json!({"items": {"pattern": "^[A-Z]{2}$"}, "minItems": 2, "uniqueItems": true});
+    assert_eq!(example(&codes), json!(["AA", "BB"]));
+    for hopeless in ["a^", "^1{3}$", "^(((1{9})+)+)+$"] {
+        assert_eq!(example(&json!({"pattern": hopeless, "maxLength": 2})), Value::Null);
+    }
+}
+
+#[test]
+fn an_example_never_breaks_its_pattern() {
+    const PIECES: &str = r"a 7 é . \d \W \. [A-F] [^a-z] ( ( (?: ) ) | * + ? {2} {1,3} ^ $ \b";
+    let (pieces, mut state): (Vec<_>, _) = (PIECES.split(' ').collect(), 1);
+    let (mut readable, mut found) = (0, 0);
+    for _ in 0..2000 {
+        let pattern: String = (0..6).map(|_| pieces[below(&mut state, pieces.len())]).collect();
+        let Ok(regex) = regex_lite::Regex::new(&pattern) else { continue };
+        readable += 1;
+        if let Value::String(text) = example(&json!({"pattern": pattern})) {
+            assert!(regex.is_match(&text), "{pattern} refuses {text}");
+            found += 1;
+        }
+    }
+    // The others have an anchor where nothing can match.
+    assert!(readable > 200 && found * 2 > readable, "{found} of {readable}");
+}
+
+fn below(state: &mut u64, limit: usize) -> usize {
+    *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+    (*state >> 33) as usize % limit
+}
+
 /// Arbitrary JSON, rich in the words that schemas use.
 fn noise(state: &mut u64, depth: u32) -> Value {
     const WORDS: &str = "type properties required items prefixItems anyOf oneOf allOf $ref enum \
         const minimum maximum multipleOf minLength minItems minProperties pattern format default \
         additionalProperties propertyNames description # #/items #/anyOf/0 object array string \
         integer null é";
-    let mut below = |n: usize| {
-        *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (*state >> 33) as usize % n
-    };
+    let mut below = |limit| below(state, limit);
     let words: Vec<_> = WORDS.split_whitespace().collect();
     let picked: Vec<_> = (0..=below(5)).map(|_| words[below(words.len())]).collect();
     match below(if depth == 0 { 4 } else { 9 }) {
