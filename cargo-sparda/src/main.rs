@@ -9,7 +9,7 @@ mod terminal;
 use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{Args, ColorChoice, Parser};
-use sparda_gen::{load::CargoOptions, project::Selection};
+use sparda_gen::project::{CargoOptions, Selection};
 
 use crate::commands::Command;
 

@@ -1,4 +1,6 @@
 //! The plain data that SPARDA's generator, macros and runtime share.
+//!
+//! Apps depend on the `sparda` crate, and not on this one.
 
 pub mod config;
 pub mod manifest;

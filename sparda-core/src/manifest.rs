@@ -1,5 +1,8 @@
 //! What `cargo sparda gen` learned about an app, as the runtime reads it.
 //!
+//! **Apps have no use for this module.** It is public only because the generated
+//! `src/sparda_tools.rs` names its types, and it may change in any release.
+//!
 //! A manifest is normally a constant in the app's binary, which is why it borrows for `'static`:
 //! thousands of tools then cost nothing to construct and little to compile. The generator is a
 //! short-lived process and leaks the one manifest that it builds.
@@ -60,7 +63,7 @@ pub struct Tool {
 pub struct Route {
     /// The HTTP method.
     pub method: Method,
-    /// The path, spelled as [`crate::path`] describes.
+    /// The path, with parameters as `{name}` or `{*name}`, and `{{` and `}}` for braces.
     pub path: &'static str,
     /// The byte offset in `path` of a prefix that is known only at run time.
     pub base_at: Option<usize>,
@@ -68,12 +71,14 @@ pub struct Route {
     /// Empty for any.
     #[serde(skip)]
     pub handlers: &'static [&'static str],
+    /// Whether a request may change data although its method is harmless.
+    pub acts: bool,
 }
 
 impl Route {
     /// A route whose whole path is known.
     pub const fn new(method: Method, path: &'static str) -> Self {
-        Self { method, path, base_at: None, handlers: &[] }
+        Self { method, path, base_at: None, handlers: &[], acts: false }
     }
 
     /// Marks where the run-time prefix goes.
@@ -84,6 +89,11 @@ impl Route {
     /// Names the functions that may answer.
     pub const fn handlers(self, handlers: &'static [&'static str]) -> Self {
         Self { handlers, ..self }
+    }
+
+    /// Marks it as one that may change data, whatever its method.
+    pub const fn acts(self) -> Self {
+        Self { acts: true, ..self }
     }
 }
 
@@ -109,8 +119,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// Every method.
-    pub const ALL: [Self; 9] = {
+    const ALL: [Self; 9] = {
         use Method::*;
         [Get, Head, Post, Put, Patch, Delete, Options, Trace, Connect]
     };

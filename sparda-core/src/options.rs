@@ -10,16 +10,11 @@ pub fn check_name(name: &str) -> Result<(), String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     if !(1..=MAX_NAME_LENGTH).contains(&name.len()) || !name.chars().all(allowed) {
         Err(format!("a tool's name is 1 to {MAX_NAME_LENGTH} ASCII letters, digits, `_` or `-`"))
-    } else if is_reserved(name) {
+    } else if name == "sparda" || name.starts_with("sparda_") {
         Err("`sparda` and names that start with `sparda_` are SPARDA's own".into())
     } else {
         Ok(())
     }
-}
-
-/// Whether `name` belongs to the tools that SPARDA itself serves.
-pub fn is_reserved(name: &str) -> bool {
-    name == "sparda" || name.starts_with("sparda_")
 }
 
 /// Splits a route such as `GET /orders/{id}` into its method and path.
@@ -39,8 +34,17 @@ pub fn parse_route(route: &str) -> Result<(Method, &str), String> {
     Ok((method, path))
 }
 
+/// Checks that a path which was not found in the source is not in a framework's own spelling.
+pub fn check_stated_path(path: &str) -> Result<(), String> {
+    if path.contains(['?', '<', ' ']) || path.contains("/:") || path.contains("/*") {
+        return Err("write the path alone, with each parameter as `{name}` or `{*name}`".into());
+    }
+    Ok(())
+}
+
 /// Checks one entry of `redact`.
-pub fn check_redacted(field: &str) -> Result<(), String> {
+pub(crate) fn check_redacted(field: &str) -> Result<(), String> {
+    let field = field.replace("[]", "");
     if field.split('.').any(|part| part.is_empty() || part.trim() != part || part.contains(',')) {
         return Err("expected one field's name, or a dotted path such as `owner.email`".into());
     }

@@ -1,16 +1,24 @@
 //! Reads a web app's source and generates its SPARDA tools.
 //!
-//! The stages, in order: [`load`] modules, [`resolve`] names, find [`routes`], read each handler's
-//! [`signature`] and infer its [`schema`]s, [`plan`] the tools, and [`emit`] them into the
-//! [`project`]. The app is never built or run.
+//! This is the library behind `cargo sparda`, and [`project`] has its entry points. The stages, in
+//! order: `load` modules, `resolve` names, find `routes`, read each handler's `signature` and infer
+//! its `schema`s, `plan` the tools, and `emit` them. The app is never built or run.
 
 pub mod diagnostic;
-pub mod emit;
-pub mod framework;
+mod emit;
+mod framework;
+// `load` and `routes` are public for the benchmark alone.
+#[doc(hidden)]
 pub mod load;
-pub mod plan;
+mod plan;
 pub mod project;
-pub mod resolve;
+mod resolve;
+#[doc(hidden)]
 pub mod routes;
-pub mod schema;
-pub mod signature;
+mod schema;
+mod signature;
+
+/// A manifest borrows for `'static`; see [`sparda_core::manifest`].
+fn leak(text: impl Into<String>) -> &'static str {
+    text.into().leak()
+}

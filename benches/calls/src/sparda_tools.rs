@@ -425,8 +425,8 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //= d6c0a89c item Order
 //
 //= file src/servers/frameworks.rs
-//= 7a529970 imports
-//= 62f5b4a3 router actix
+//= e1e4faf6 imports
+//= 84770ced router actix
 //= d76cc4df router rocket
 //= 6b205e31 route get_order
 //= 2b42fa24 route get_page

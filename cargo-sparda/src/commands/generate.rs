@@ -6,8 +6,7 @@ use clap::Args;
 use sparda_core::manifest::{Effect, Tool};
 use sparda_gen::{
     diagnostic::Diagnostic,
-    emit::Change,
-    project::{self, Failure, Generation, Selection, Stamp},
+    project::{self, Change, Failure, Generation, Selection, Stamp},
 };
 
 use crate::terminal;

@@ -2,10 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use sparda_gen::{
-    plan::{Listed, Plan},
-    project::{self, Failure, Selection},
-};
+use sparda_gen::project::{self, Failure, Listed, Plan, Selection};
 
 use super::Format;
 use crate::terminal;

@@ -1,5 +1,7 @@
 //! Each kind of check that `tools!()` makes, through cargo itself.
 
+use std::fs;
+
 use crate::project::Project;
 
 #[track_caller]
@@ -12,6 +14,32 @@ fn builds(project: &Project, flags: &str) {
 #[track_caller]
 fn fails_once(project: &Project, expected: &[&str]) {
     project.cargo("check").fails_with(&[expected, &["due to 1 previous error"]].concat());
+}
+
+#[test]
+fn a_checkout_with_crlf_builds_is_fresh_and_keeps_its_line_endings() {
+    let project = Project::store();
+    let handlers = "store/src/orders.rs";
+    project.edit(handlers, "/// List the orders.", "/** List\n * the orders. */");
+    project.edit(handlers, "timeout_ms = 500", "description = r\"Fetch\none.\"");
+    project.sparda("init").succeeds();
+    let crlf = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
+    for (path, bytes) in project.files() {
+        fs::write(path, crlf(str::from_utf8(&bytes).unwrap())).unwrap();
+    }
+    builds(&project, "--features reports");
+    let before = project.files();
+    for command in ["gen --check", "gen", "init"] {
+        project.sparda(command).succeeds();
+        assert!(project.files() == before, "`{command}` changed a file");
+    }
+
+    project.edit(handlers, "pub async fn remove", "#[sparda::tool] pub async fn remove");
+    project.sparda("gen").succeeds();
+    for path in ["store/sparda.json", "store/src/sparda_tools.rs"] {
+        let text = project.read(path);
+        assert!(text.contains("delete_orders_by_id") && text == crlf(&text), "{text:?}");
+    }
 }
 
 #[test]
@@ -39,7 +67,7 @@ fn the_build_fails_until_the_tools_are_fresh() {
     }
 
     let settings = [
-        (r#""surfce": "flat""#, "sparda.json:5:3: unknown key `surfce`; did you mean `surface`?"),
+        (r#""surfce": "flat""#, "sparda.json:4:3: unknown key `surfce`; did you mean `surface`?"),
         (r#""docs": { "faq": "faq.md" }"#, "`faq.md`, which is not a file"),
         (r#""upstreams": { "fs": { "command": "fs" } }"#, "needs the `upstreams` feature"),
         (
@@ -47,13 +75,15 @@ fn the_build_fails_until_the_tools_are_fresh() {
             "needs the `oauth` feature",
         ),
     ];
+    let add =
+        |setting| project.edit("store/sparda.json", "\"url\"", &format!("{setting}, \"url\""));
     for (setting, expected) in settings {
-        let before = project.edit("store/sparda.json", r#""surface": "flat""#, setting);
+        let before = add(setting);
         fails_once(&project, &[expected]);
         project.write("store/sparda.json", &before);
     }
 
     project.write("store/faq.md", "# Questions");
-    project.edit("store/sparda.json", r#""surface": "flat""#, r#""docs": { "faq": "faq.md" }"#);
+    add(r#""docs": { "faq": "faq.md" }"#);
     builds(&project, "");
 }

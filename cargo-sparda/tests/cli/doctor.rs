@@ -69,7 +69,7 @@ fn each_fault_in_a_file_is_found_with_its_cure() {
             "--features rocket",
         ),
         (manifest, "sparda = ", "# ", "framework", "does not depend on `sparda`", "add it"),
-        (config, "surface", "surfce", "config", "unknown key `surfce`", "did you mean `surface`"),
+        (config, "tools", "tols", "config", "unknown key `tols`", "did you mean `tools`"),
         ("store/src/lib.rs", "/orders/{id}", "/o/{id}", "freshness", "out of date", "sparda gen"),
         (
             "store/src/main.rs",

@@ -92,7 +92,7 @@ fn other_edits_neither_fail_the_build_nor_change_a_generated_byte() {
         (TYPES, "self.lines.is_empty()", "self.id == 0"),
         (TYPES, "#[derive(Debug, Default)]", "#[derive(Clone, Debug, Default)]"),
         (CONFIG, "\"enabled\": false", "\"enabled\": true, \"policy\": \"confirm\""),
-        (CONFIG, "\"flat\"", "\"compact\", \"limits\": { \"nesting\": 9 }"),
+        (CONFIG, "\"url\"", "\"surface\": \"compact\", \"limits\": { \"nesting\": 9 }, \"url\""),
     ];
     let project = Project::initialized_store();
     for (path, old, new) in edits {
@@ -129,6 +129,12 @@ fn a_packaged_crate_is_not_checked() {
     let project = Project::initialized_store();
     fs::remove_dir_all(project.path("model")).unwrap();
     assert!(check(&project).is_err());
+    // What `git mergetool` leaves behind is no sign of packaging.
+    project.write("store/Cargo.toml.orig", "<<<<<<< HEAD\n");
+    assert!(check(&project).is_err());
     project.write("store/Cargo.toml.orig", "");
+    assert_eq!(check(&project), Ok(()));
+    fs::rename(project.path("store/Cargo.toml.orig"), project.path("store/.cargo-checksum.json"))
+        .unwrap();
     assert_eq!(check(&project), Ok(()));
 }

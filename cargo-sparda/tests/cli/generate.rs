@@ -7,6 +7,8 @@ use std::{
     time::Duration,
 };
 
+use sparda_gen::project::{self, CargoOptions, Selection};
+
 use crate::project::{Output, Project};
 
 const CONFIG: &str = "store/sparda.json";
@@ -59,7 +61,7 @@ fn an_error_is_located_and_leaves_every_file_as_it_was() {
         ("model/src/order.rs", "pub id: u32", "pub id u32", "model/src/order.rs:6:12"),
         ("store/src/orders.rs", "timeout_ms", "timeout", "store/src/orders.rs:14:35"),
         ("store/src/orders.rs", "[\"note\"]", "[\"notes\"]", "did you mean `note`?"),
-        (CONFIG, "\"flat\",", "\"flat\"", "store/sparda.json:5:"),
+        (CONFIG, "/mcp\",", "/mcp\"", "store/sparda.json:4:"),
         (CONFIG, "\"enabled\"", "\"enable\"", "did you mean `enabled`?"),
         (GENERATED, "@generated", "Written", "SPARDA did not write it"),
     ];
@@ -92,6 +94,52 @@ fn edits_keep_the_config_as_its_author_saved_it() {
     project.sparda("gen").succeeds();
     let added = "\t\t\"get_report\": {\n\t\t\t\"route\": \"GET /api/v1/report\",\n\t\t},\n";
     assert_eq!(project.read(CONFIG), saved(added));
+}
+
+#[test]
+fn a_config_that_is_saved_during_a_run_is_not_overwritten() {
+    let store = Project::initialized_store();
+    store.edit("store/src/lib.rs", "/api/v1", "/api/v2");
+    let cargo = CargoOptions { manifest_path: Some(store.path("Cargo.toml")), offline: true };
+    let generations = project::generate(&Selection { cargo, package: None }).unwrap();
+    store.edit(CONFIG, ":3000", ":4000");
+    let before = store.files();
+    let failure = generations[0].write().unwrap_err().to_string();
+    assert!(failure.contains("store/sparda.json was edited meanwhile"), "{failure}");
+    assert_eq!(store.files(), before);
+}
+
+#[test]
+fn init_points_editors_at_the_schema_from_a_config_that_was_there() {
+    let project = Project::store();
+    project.write(CONFIG, "{\n  \"version\": 1\n}\n");
+    project.sparda("init").succeeds();
+    let pointer = project.json(CONFIG)["$schema"].as_str().unwrap().to_owned();
+    assert_eq!(pointer, "../.sparda/sparda.schema.json");
+    assert_eq!(project.json(&format!("store/{pointer}"))["allowComments"], true);
+}
+
+#[test]
+fn a_websocket_route_is_reported_and_never_becomes_a_tool() {
+    let project = Project::store();
+    let (handlers, socket) = ("store/src/orders.rs", "pub async fn live");
+    let handler = format!("{socket}(_: axum::extract::WebSocketUpgrade) {{}}\n/// Cancel");
+    project.edit(handlers, "/// Cancel", &handler);
+    project.edit(
+        "store/src/lib.rs",
+        ".with_state",
+        r#".route("/live", get(orders::live)).with_state"#,
+    );
+    let reason = "cannot be a tool: it upgrades to a WebSocket";
+    let routes = project.sparda("routes").succeeds();
+    assert!(routes.lines().any(|it| it.contains("/live") && it.contains(reason)), "{routes}");
+
+    let init = project.sparda("init --all");
+    assert!(init.stderr.contains(&format!("warning: `GET /live` {reason}")), "{}", init.stderr);
+    assert!(!init.succeeds().contains("live"));
+
+    project.edit(handlers, socket, &format!("#[sparda::tool] {socket}"));
+    project.sparda("gen").fails_with(&[&format!("error: `GET /live` {reason}"), "orders.rs:26"]);
 }
 
 #[test]

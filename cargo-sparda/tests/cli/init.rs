@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::project::Project;
 
@@ -14,7 +14,6 @@ fn sets_a_project_up_and_is_safe_to_repeat() {
         "version": 1,
         "$schema": "../.sparda/sparda.schema.json",
         "url": "http://127.0.0.1:3000/mcp",
-        "surface": "flat",
         "tools": {
             "get_orders": { "route": "GET /api/v1/orders" },
             "get_orders_by_id": { "route": "GET /api/v1/orders/{id}" },
@@ -42,13 +41,17 @@ fn flags_amend_an_existing_config() {
 
 #[test]
 fn more_than_thirty_tools_get_the_compact_surface() {
-    for (extra, surface) in [(24, "flat"), (25, "compact")] {
-        let project = Project::store();
+    for (extra, surface) in [(24, Value::Null), (25, json!("compact"))] {
+        let project = Project::initialized_store();
         let routes: String =
             (0..extra).map(|n| format!(".route(\"/n{n}\", get(orders::list))")).collect();
         project.edit("store/src/lib.rs", ".with_state", &format!("{routes}.with_state"));
         project.sparda("init --all").succeeds();
         assert_eq!(project.json("store/sparda.json")["surface"], surface);
+
+        project.write("store/sparda.json", r#"{ "version": 1, "surface": "flat" }"#);
+        project.sparda("init --all").succeeds();
+        assert_eq!(project.json("store/sparda.json")["surface"], "flat");
     }
 }
 
@@ -107,7 +110,9 @@ fn the_url_has_the_port_that_the_source_binds() {
             "#[tokio::main]",
             "const PORT: u16 = 4300; #[tokio::main]",
         );
-        project.sparda("init").succeeds();
+        let init = project.sparda("init");
+        assert_eq!(init.stderr.contains("`url` assumes 3000"), port == 3000, "{}", init.stderr);
+        init.succeeds();
         assert_eq!(
             project.json("store/sparda.json")["url"],
             format!("http://127.0.0.1:{port}/mcp")

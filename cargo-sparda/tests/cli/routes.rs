@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use sparda_gen::{load::CargoOptions, project};
+use sparda_gen::project::{self, CargoOptions};
 
 use crate::project::Project;
 

@@ -123,7 +123,7 @@ pub(super) const MANIFEST: Manifest = Manifest {
         },
     ],
     other_routes: &[
-        Route::new(Method::Get, "/{slug}"),
+        Route::new(Method::Get, "/{slug}").acts(),
     ],
     workflows: &[
         Workflow { from: "get_links", field: "[].slug", to: "get_links_by_slug", argument: "slug" },

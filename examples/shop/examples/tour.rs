@@ -14,10 +14,7 @@ use rmcp::{
 };
 use serde_json::{Value, json};
 use shop::{Db, Shop};
-use sparda_gen::{
-    load::CargoOptions,
-    project::{self, Selection},
-};
+use sparda_gen::project::{self, CargoOptions, Selection};
 use tokio::net::TcpListener;
 
 type Client = RunningService<RoleClient, ()>;

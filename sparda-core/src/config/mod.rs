@@ -24,12 +24,14 @@ pub const SCHEMA: &str = include_str!("../../sparda.schema.json");
 /// The contents of `sparda.json`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(extend("allowComments" = true, "allowTrailingCommas" = true)))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     /// The JSON Schema that editors complete the file from.
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
     /// The version of the file's format.
+    #[cfg_attr(test, schemars(extend("const" = VERSION)))]
     pub version: u32,
     /// Where the running app serves MCP, for the command line.
     pub url: Option<String>,
@@ -64,7 +66,7 @@ pub struct Config {
     /// Web origins that may call `/mcp`, besides the app's own.
     #[serde(default)]
     pub allowed_origins: Vec<String>,
-    /// Host names that `/mcp` answers to when `auth` is `none`, besides loopback.
+    /// The app's own host names, besides loopback. When `auth` is `none`, no other is served.
     #[serde(default)]
     pub allowed_hosts: Vec<String>,
     /// Acknowledges that layers wrapped around `mount` do not see tool calls.
@@ -89,7 +91,7 @@ pub struct Config {
 
 impl Config {
     /// The entry of `tools` for the tool that agents know as `name`.
-    pub fn entry(&self, name: &str) -> Option<&ToolConfig> {
+    fn entry(&self, name: &str) -> Option<&ToolConfig> {
         let by_key = self.tools.get(name).filter(|entry| entry.name.is_none());
         by_key.or_else(|| self.tools.values().find(|entry| entry.name.as_deref() == Some(name)))
     }
@@ -215,7 +217,7 @@ pub struct ToolConfig {
     pub enabled: Option<bool>,
     /// Exposes a route whose handler cannot be annotated, or hides one under `"expose": "all"`.
     pub expose: Option<bool>,
-    /// Its own policy, in place of `policies.writes`.
+    /// A write's own policy, in place of `policies.writes`.
     pub policy: Option<Policy>,
     /// The name that agents see, in place of the entry's key.
     pub name: Option<String>,
@@ -232,6 +234,14 @@ pub struct ToolConfig {
     /// Its own deadline.
     #[serde(alias = "timeoutMs")]
     pub timeout_ms: Option<u64>,
+}
+
+impl ToolConfig {
+    /// What `read` or `write` says of the tool, if either is given.
+    pub fn effect(&self) -> Option<Effect> {
+        let is_read = self.read.or(self.write.map(|write| !write))?;
+        Some(if is_read { Effect::Read } else { Effect::Write })
+    }
 }
 
 /// Bounds on what calls may cost.

@@ -57,12 +57,10 @@ pub fn span_of_key(text: &str, keys: &[&str]) -> Range<usize> {
 pub struct ConfigError {
     /// The problem, and the fix where one is known.
     pub message: String,
-    /// The line, from 1.
-    pub line: usize,
-    /// The column, from 1.
-    pub column: usize,
     /// The offending bytes of the text.
     pub span: Range<usize>,
+    line: usize,
+    column: usize,
 }
 
 impl ConfigError {

@@ -37,15 +37,19 @@ pub(super) fn violations(config: &Config) -> Vec<Violation<'_>> {
 struct Rules<'a>(Vec<Violation<'a>>);
 
 impl<'a> Rules<'a> {
+    fn refuse(&mut self, keys: &[&'a str], message: &str) {
+        self.0.push(Violation { keys: keys.to_vec(), message: message.to_owned() });
+    }
+
     fn require(&mut self, holds: bool, keys: &[&'a str], message: &str) {
         if !holds {
-            self.0.push(Violation { keys: keys.to_vec(), message: message.to_owned() });
+            self.refuse(keys, message);
         }
     }
 
     fn check<T>(&mut self, outcome: Result<T, String>, keys: &[&'a str]) {
         if let Err(message) = outcome {
-            self.require(false, keys, &message);
+            self.refuse(keys, &message);
         }
     }
 
@@ -72,6 +76,16 @@ impl<'a> Rules<'a> {
                 && header.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
             self.require(is_name, &["forwardHeaders"], &format!("`{header}` is no header's name"));
         }
+        for origin in &config.allowed_origins {
+            let rest = origin.trim_end_matches('/').split_once("://").map(|(_, rest)| rest);
+            let message = format!("`{origin}` is no origin, such as `https://console.example`");
+            let is_origin = origin == "null" || rest.is_some_and(is_host);
+            self.require(is_origin, &["allowedOrigins"], &message);
+        }
+        for host in &config.allowed_hosts {
+            let message = format!("`{host}` is no host's name, such as `api.example`");
+            self.require(is_host(host), &["allowedHosts"], &message);
+        }
     }
 
     fn auth(&mut self, config: &Config) {
@@ -81,17 +95,12 @@ impl<'a> Rules<'a> {
                 self.url(Some(&oauth.resource), &["oauth", "resource"]);
                 self.url(oauth.jwks_url.as_deref(), &["oauth", "jwksUrl"]);
             }
-            (None, Auth::Oauth) => self.require(
-                false,
+            (None, Auth::Oauth) => self.refuse(
                 &["auth"],
                 "`\"auth\": \"oauth\"` needs an `oauth` object with `issuer` and `resource`",
             ),
             (Some(_), _) => {
-                self.require(
-                    false,
-                    &["oauth"],
-                    "`oauth` has no effect without `\"auth\": \"oauth\"`",
-                );
+                self.refuse(&["oauth"], "`oauth` has no effect without `\"auth\": \"oauth\"`");
             }
             (None, _) => {}
         }
@@ -124,7 +133,7 @@ impl<'a> Rules<'a> {
                 self.check(options::check_name(name), &["tools", key, "name"]);
             }
             if !names.insert(name) {
-                self.check::<()>(Err(format!("two tools are named `{name}`")), &["tools", key]);
+                self.refuse(&["tools", key], &format!("two tools are named `{name}`"));
             }
             self.tool(key, tool);
         }
@@ -139,6 +148,12 @@ impl<'a> Rules<'a> {
             &["tools", key, "write"],
             "a tool is either `read` or `write`; keep one",
         );
+        // It reads like a way to forbid writing, and would do the opposite.
+        self.require(
+            tool.write != Some(false) || tool.read.is_some(),
+            &["tools", key, "write"],
+            "write `\"enabled\": false` to turn a tool off, or `\"read\": true` if it is harmless",
+        );
         let has_time = tool.timeout_ms != Some(0);
         self.require(has_time, &["tools", key, "timeout_ms"], "a deadline is at least 1 ms");
         for field in &tool.redact {
@@ -146,15 +161,36 @@ impl<'a> Rules<'a> {
         }
     }
 
+    fn transport(&mut self, name: &'a str, upstream: &Upstream) {
+        let is_local = upstream.command.is_some();
+        if is_local == upstream.url.is_some() {
+            return self.refuse(&["upstreams", name], "an upstream has either `command` or `url`");
+        }
+        let (own, kind) = if is_local { ("command", "stdio") } else { ("url", "http") };
+        // Clients spell Streamable HTTP in several ways, all of which end alike.
+        let is_kind = |given: &String| given.to_ascii_lowercase().ends_with(kind);
+        self.require(
+            upstream.transport.as_ref().is_none_or(is_kind),
+            &["upstreams", name, "type"],
+            &format!("expected `{kind}`, the only transport that SPARDA has for a `{own}`"),
+        );
+        let misplaced = [
+            ("args", !is_local && !upstream.args.is_empty()),
+            ("env", !is_local && !upstream.env.is_empty()),
+            ("cwd", !is_local && upstream.cwd.is_some()),
+            ("headers", is_local && !upstream.headers.is_empty()),
+        ];
+        for (key, is_misplaced) in misplaced {
+            let message = format!("`{key}` has no effect with `{own}`");
+            self.require(!is_misplaced, &["upstreams", name, key], &message);
+        }
+    }
+
     fn upstream(&mut self, name: &'a str, upstream: &'a Upstream) {
         const LITERAL: &str = "this looks like a secret, and sparda.json is committed and built \
             into the binary; write `${VAR}` and set that variable where the app runs";
         self.check(options::check_name(name), &["upstreams", name]);
-        self.require(
-            upstream.command.is_some() != upstream.url.is_some(),
-            &["upstreams", name],
-            "an upstream has either `command` or `url`",
-        );
+        self.transport(name, upstream);
         let url = upstream.url.as_deref().filter(|url| !url.starts_with("${"));
         self.url(url, &["upstreams", name, "url"]);
 
@@ -185,6 +221,11 @@ fn leaks(name: &str, value: &str) -> bool {
 
 fn authority(url: &str) -> Option<&str> {
     url.split_once("://")?.1.split(['/', '?', '#']).next()
+}
+
+/// Hosts are compared as they are, so a wildcard would match nothing.
+fn is_host(host: &str) -> bool {
+    !host.is_empty() && !host.contains(['/', '*', ' '])
 }
 
 fn is_url(url: &str) -> bool {

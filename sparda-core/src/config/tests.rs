@@ -19,6 +19,8 @@ fn names_each_mistake_with_its_line() {
         (r#""limits": {"nesting": "9"}"#, "invalid type: string"),
         (r#""tools": {"a": {"enable": true}}"#, "did you mean `enabled`?"),
         (r#""tools": {"a": {"read": true, "write": true}}"#, "either `read` or `write`"),
+        (r#""tools": {"a": {"write": false}}"#, r#"`"enabled": false` to turn a tool off"#),
+        (r#""tools": {"a": {"redact": ["[].id"]}}"#, "dotted path"),
         (r#""tools": {"a": {"route": "/a"}}"#, "a method and a path"),
         (r#""tools": {"a": {"route": "GET /{a"}}"#, "`{name}`"),
         (r#""tools": {"a": {}, "a": {}}"#, "`a` is given twice"),
@@ -29,6 +31,10 @@ fn names_each_mistake_with_its_line() {
         (r#""path": "mcp""#, "such as `/mcp`"),
         (r#""url": "localhost:3000""#, "`http://`"),
         (r#""docs": {"a": "/a.md"}"#, "relative path"),
+        (r#""allowedOrigins": ["*"]"#, "`*` is no origin"),
+        (r#""allowedHosts": ["https://a"]"#, "no host's name"),
+        (r#""upstreams": {"a": {"url": "http://h", "type": "sse"}}"#, "expected `http`"),
+        (r#""upstreams": {"a": {"url": "http://h", "args": ["a"]}}"#, "no effect with `url`"),
         (r#""upstreams": {"a": {}}"#, "either `command` or `url`"),
         (r#""upstreams": {"a": {"command": "a", "env": {"GH_TOKEN": "x"}}}"#, "`${VAR}`"),
         (r#""upstreams": {"a": {"command": "a", "env": {"DB": "pg://u:p@h"}}}"#, "`${VAR}`"),
@@ -38,8 +44,9 @@ fn names_each_mistake_with_its_line() {
         (r#""url": "http://a" "path": "/a""#, "comma"),
     ];
     for (line, expected) in mistakes {
-        let error = Config::parse(&format!("{{\n\"version\": 1,\n{line}\n}}")).unwrap_err();
-        assert!(error.line == 3 && error.message.contains(expected), "{line}: {error}");
+        let text = format!("{{\n\"version\": 1,\n{line}\n}}");
+        let error = Config::parse(&text).unwrap_err().to_string();
+        assert!(error.starts_with("sparda.json:3:") && error.contains(expected), "{line}: {error}");
     }
 }
 

@@ -113,10 +113,7 @@ fn value<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> syn::Resul
 fn route(literal: &LitStr) -> syn::Result<(Method, String)> {
     let text = literal.value();
     let (method, path) = at(literal.span(), options::parse_route(&text))?;
-    if path.contains(['?', '<', ' ']) || path.contains("/:") || path.contains("/*") {
-        let message = "write the path alone, with each parameter as `{name}` or `{*name}`";
-        return Err(Error::new(literal.span(), message));
-    }
+    at(literal.span(), options::check_stated_path(path))?;
     Ok((method, path.to_owned()))
 }
 

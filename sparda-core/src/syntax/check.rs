@@ -22,7 +22,10 @@ pub fn check(package: &Path) -> Checked {
 
 /// Whether cargo packaged or vendored this folder, which parts it from the rest of its workspace.
 pub fn is_packaged(package: &Path) -> bool {
-    ["Cargo.toml.orig", ".cargo-checksum.json"].iter().any(|marker| package.join(marker).exists())
+    // `git mergetool` leaves a file of the same name, with the conflict still in it.
+    let original = fs::read_to_string(package.join("Cargo.toml.orig"));
+    original.is_ok_and(|text| !text.contains("<<<<<<<"))
+        || package.join(".cargo-checksum.json").exists()
 }
 
 fn fresh_config(package: &Path, sources: &mut Vec<String>) -> Result<Config, String> {

@@ -41,6 +41,8 @@ fn routing_ignores_layout_and_bystanders() {
         ("match m { A => r.merge(a), B => one() }", "match m { A => r.merge(a), B => two() }"),
         ("if x { r = r.merge(a); }", "if x { log(); r = r.merge(a); }"),
         ("r.route(P, get(|| async { 1 }))", "r.route(P, get(|| async { log(); 2 }))"),
+        ("r.route(P, get(async |a: A| 1))", "r.route(P, get(async |a: A| { log(); 2 }))"),
+        ("r.route(P, get(async move || -> A { 1 }))", "r.route(P, get(async move || -> A { 2 }))"),
         (
             "let db = a(); r.merge(b(db))",
             "let db = c('}', r#\"\"}\"#); /* /* } */ */ r.merge(b(db))",
@@ -56,6 +58,9 @@ fn routing_ignores_layout_and_bystanders() {
 fn routing_sees_whatever_reaches_a_router() {
     let different = [
         ("get(a)", "get(a).post(b)"),
+        ("get(async |a: A| 1)", "get(async |a: B| 1)"),
+        ("get(async || -> A { 1 })", "get(async || -> B { 1 })"),
+        ("get(async || 1).post(a)", "get(async || 1).post(b)"),
         (
             "let t = [A]; for p in t { r.route(p, h); }",
             "let t = [B]; for p in t { r.route(p, h); }",
@@ -102,7 +107,7 @@ fn a_route_attribute_counts_and_its_documentation_does_not() {
 #[test]
 fn half_typed_source_never_panics() {
     let text = r##"#[get("/é")] pub(crate) async fn f<'a>(r: Router) { use a::{b, c as d};
-        let (p, _) = 'é'; match x { | A => { r.route(p, r#"{"#) } B => '\'' } } /** é */
+        let (p, _) = 'é'; match x { | A => { r.route(r#"{"#, async |p| -> A { p }) } B => '\'' } } /** é */
         impl<T> A for B<T> { fn r#g() {} } #[derive()] struct S(pub(crate) u8); m! { }"##;
     for (cut, _) in text.char_indices() {
         for role in [Role::Router, Role::Tool, Role::Route, Role::Item] {

@@ -6,7 +6,7 @@ use sparda_core::manifest::Effect;
 
 /// The text of each field of each tool in a generated file. A damaged file yields fewer tools.
 #[derive(Default)]
-pub struct Previous(BTreeMap<String, BTreeMap<String, String>>);
+pub(crate) struct Previous(BTreeMap<String, BTreeMap<String, String>>);
 
 /// How a tool differs from the last time.
 #[derive(Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Change {
 
 impl Previous {
     /// Reads the text of a generated file.
-    pub fn read(generated: &str) -> Self {
+    pub(crate) fn read(generated: &str) -> Self {
         let mut tools = Self::default();
         let (mut name, mut field) = ("", "");
         for line in generated.lines().filter_map(|line| line.strip_prefix("            ")) {
@@ -38,7 +38,7 @@ impl Previous {
     }
 
     /// What `next` changes, by tool.
-    pub fn changes(&self, next: &Self) -> BTreeMap<String, Change> {
+    pub(crate) fn changes(&self, next: &Self) -> BTreeMap<String, Change> {
         let removed = self.0.keys().filter(|&name| !next.0.contains_key(name));
         let mut changes: BTreeMap<_, _> =
             removed.map(|name| (name.clone(), Change::Removed)).collect();

@@ -1,7 +1,9 @@
 //! Why a GET that nobody chose to expose may not be harmless.
 
 use heck::ToSnakeCase;
+use sparda_core::manifest::Effect;
 
+use super::{Planner, annotation::function_of, endpoints::Endpoint};
 use crate::routes::Route;
 
 const ACTIONS: &str = "accept activate approve archive authorize ban callback cancel clear \
@@ -11,18 +13,38 @@ const ACTIONS: &str = "accept activate approve archive authorize ban callback ca
     restore resume retry revoke rotate send shutdown signin signout signup start stop subscribe \
     sync toggle trigger unban unblock unfollow unlink unlock unsubscribe update verify wipe";
 
-pub(super) fn reason(
-    route: &Route,
-    handler: Option<&str>,
-    secret: Option<&String>,
-) -> Option<String> {
-    let fixed = route.path.split('/').filter(|segment| !segment.contains('{'));
-    if let Some(action) = fixed.chain(handler).find_map(action_in) {
-        Some(format!("`{action}` suggests that it does more than read"))
-    } else if let Some(secret) = secret {
-        Some(format!("it returns `{secret}`, which looks like a secret"))
-    } else {
-        route.any_method.then(|| "its handler takes any method, so it may do more than read".into())
+impl Planner<'_> {
+    /// Why a read should start disabled, given a `secret` that it returns.
+    pub(super) fn caution(&self, route: &Route, secret: Option<&str>) -> Option<String> {
+        if let Some(action) = self.action(route) {
+            Some(format!("`{action}` suggests that it does more than read"))
+        } else if let Some(secret) = secret {
+            Some(format!("it returns `{secret}`, which looks like a secret"))
+        } else {
+            let reason = "its handler takes any method, so it may do more than read";
+            route.any_method.then(|| reason.into())
+        }
+    }
+
+    /// Whether a request may change data although its method is harmless.
+    pub(super) fn acts(&self, endpoint: &Endpoint) -> bool {
+        let by_entry = endpoint.entry.and_then(|(_, entry)| entry.effect());
+        let acts = |route: &Route| match by_entry.or(self.options(route).effect) {
+            Some(stated) => stated == Effect::Write,
+            None => !self.is_chosen(endpoint, route) && self.action(route).is_some(),
+        };
+        endpoint.main().method.effect() == Effect::Read && endpoint.routes.iter().any(acts)
+    }
+
+    /// Whether someone exposed this very route, and so has thought about it.
+    pub(super) fn is_chosen(&self, endpoint: &Endpoint, route: &Route) -> bool {
+        self.is_annotated(route) || endpoint.entry.is_some_and(|(_, it)| it.expose == Some(true))
+    }
+
+    fn action(&self, route: &Route) -> Option<&'static str> {
+        let handler = function_of(route).map(|def| self.program[def].name.as_str());
+        let fixed = route.path.split('/').filter(|segment| !segment.contains('{'));
+        fixed.chain(handler).find_map(action_in)
     }
 }
 

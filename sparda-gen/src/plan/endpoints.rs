@@ -9,7 +9,7 @@ use sparda_core::{
     path::{self, Part},
 };
 
-use super::{Planner, annotation::function_of, handler_name, leak};
+use super::{Planner, annotation::function_of, handler_name, leak, pins::pinned_route};
 use crate::{
     diagnostic::{Diagnostic, Location},
     framework::Framework,
@@ -34,11 +34,6 @@ impl<'p> Endpoint<'p> {
     /// The route that it is spelled as: the first that is exposed, if any is.
     pub(super) fn main(&self) -> &Route<'p> {
         &self.routes[self.exposed.first().map_or(0, |(index, _)| *index)]
-    }
-
-    pub(super) fn route(&self) -> manifest::Route {
-        let Route { method, ref path, base_at, .. } = *self.main();
-        manifest::Route { base_at, ..manifest::Route::new(method, leak(path)) }
     }
 
     /// As `sparda.json` writes it.
@@ -91,9 +86,10 @@ impl<'p> Planner<'p> {
         // Where everything was followed, a route that was not found is a mistake.
         let may_be_hidden = !self.app.unresolved.is_empty();
         for (key, entry) in &self.config.values.tools {
-            if let Some(Ok((method, path))) = entry.route.as_deref().map(options::parse_route)
+            if let Some((method, path)) = pinned_route(entry)
                 && entry.expose == Some(true)
                 && may_be_hidden
+                && options::check_stated_path(path).is_ok()
             {
                 let stated = || self.stated(method, path, self.config.location(&["tools", key]));
                 found.entry(shape(method, path)).or_insert_with(|| vec![stated()]);
@@ -101,6 +97,12 @@ impl<'p> Planner<'p> {
         }
         let endpoint = |routes| Endpoint { routes, exposed: Vec::new(), entry: None, name: None };
         found.into_values().map(endpoint).collect()
+    }
+
+    /// An endpoint as the manifest has it.
+    pub(super) fn route(&self, endpoint: &Endpoint) -> manifest::Route {
+        let (Route { method, path, base_at, .. }, acts) = (endpoint.main(), self.acts(endpoint));
+        manifest::Route { base_at: *base_at, acts, ..manifest::Route::new(*method, leak(path)) }
     }
 
     /// A route that is known only from what the user wrote at `location`.

@@ -52,6 +52,18 @@ impl<'s> Fields<'s> {
     }
 }
 
+impl Field<'_> {
+    /// The path as `redact` spells it.
+    pub(super) fn dotted(&self) -> String {
+        self.path.replace("[]", "").trim_start_matches('.').to_owned()
+    }
+
+    /// Whether this entry of `redact`, which may begin at any depth, names it or what it is in.
+    pub(super) fn is_hidden_by(&self, redacted: &str) -> bool {
+        format!(".{}.", self.dotted()).contains(&format!(".{}.", redacted.replace("[]", "")))
+    }
+}
+
 /// The name of the Rust newtype that a scalar has, such as `OrderId`.
 pub(super) fn newtype<'s>(root: &'s Value, schema: &'s Value) -> Option<&'s str> {
     let mut forms = [schema].into_iter().chain(branches(schema)).map(|form| target(root, form));

@@ -5,60 +5,61 @@ mod caution;
 mod conditions;
 mod endpoints;
 mod fields;
+mod listing;
 mod names;
 mod pins;
 mod port;
+mod redaction;
 mod sources;
 #[cfg(test)]
 mod tests;
 mod tool;
 mod workflows;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde::Serialize;
-use serde_json::Value;
 use sparda_core::{
     manifest::{self, Manifest},
     syntax::Watchlist,
 };
 
-pub use self::pins::EntryEdit;
+pub use self::listing::Listed;
 use self::{annotation::Annotations, endpoints::Endpoint, sources::Sources};
+pub(crate) use self::{pins::EntryEdit, port::Port};
 use crate::{
     diagnostic::Diagnostic,
     emit::Previous,
+    leak,
     load::{PackageId, Program},
     project::ConfigFile,
     routes::{self, App, Handler},
-    signature,
 };
 
 /// What a plan is made from.
 #[derive(Clone, Copy)]
-pub struct Inputs<'p> {
+pub(crate) struct Inputs<'p> {
     /// The source.
-    pub program: &'p Program,
+    pub(crate) program: &'p Program,
     /// The package that calls `tools!()`, or none for the whole workspace.
-    pub package: Option<PackageId>,
+    pub(crate) package: Option<PackageId>,
     /// `sparda.json`.
-    pub config: &'p ConfigFile,
+    pub(crate) config: &'p ConfigFile,
     /// The tools as they were last generated.
-    pub previous: &'p Previous,
+    pub(crate) previous: &'p Previous,
 }
 
 /// An app's tools, and what was noticed on the way to them.
 pub struct Plan {
     /// The name of the app's package.
-    pub app: &'static str,
+    pub(crate) app: &'static str,
     /// The tools, by name. One whose handler depends on `cfg` is here once for each.
     pub tools: Vec<Conditional<manifest::Tool>>,
     /// The routes that are not tools.
-    pub other_routes: Vec<manifest::Route>,
+    pub(crate) other_routes: Vec<manifest::Route>,
     /// The suggested workflows.
-    pub workflows: Vec<Conditional<manifest::Workflow>>,
+    pub(crate) workflows: Vec<Conditional<manifest::Workflow>>,
     /// What keeps `tools` in `sparda.json` in step.
-    pub edits: Vec<EntryEdit>,
+    pub(crate) edits: Vec<EntryEdit>,
     /// Errors and warnings, in source order, `unresolved` among them.
     pub diagnostics: BTreeSet<Diagnostic>,
     /// The places that may add routes and could not be followed.
@@ -66,7 +67,7 @@ pub struct Plan {
     /// The warnings among `diagnostics` that are about how the app is written. No setting ends them.
     pub remarks: BTreeSet<Diagnostic>,
     /// The port that the app most likely listens on.
-    pub port: u16,
+    pub(crate) port: Port,
     /// Whether the app calls `tools!()` yet.
     pub is_mounted: bool,
     sources: Sources,
@@ -80,77 +81,10 @@ pub struct Conditional<T> {
     pub value: T,
 }
 
-/// One route, exposed or not, as `cargo sparda routes` shows it.
-#[derive(Serialize)]
-pub struct Listed {
-    /// The HTTP method, or `ANY`.
-    pub method: &'static str,
-    /// The path.
-    pub path: String,
-    /// The handler's path, or what stands in its place.
-    pub handler: String,
-    /// The name of its tool, if it is one.
-    pub tool: Option<&'static str>,
-    /// The schema of the arguments.
-    pub input_schema: Value,
-    /// The schema of a successful reply, where it is known.
-    pub output_schema: Option<Value>,
-    /// Whether some of the arguments' types could not be read.
-    pub partial: bool,
-    /// The names of those types.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub unread: BTreeSet<String>,
-    /// When it exists, if not always.
-    pub condition: Option<String>,
-    /// Where it is declared.
-    pub location: String,
-    /// Why it cannot be a tool, if it cannot.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unexposable: Option<&'static str>,
-}
-
 impl Plan {
     /// Plans the tools. The plan is of use only if none of its diagnostics is an error.
-    pub fn new(inputs: Inputs) -> Self {
+    pub(crate) fn new(inputs: Inputs) -> Self {
         Planner::new(inputs).plan().0
-    }
-
-    /// Also describes the routes that are not exposed, which takes reading their types.
-    pub fn with_listing(inputs: Inputs) -> (Self, Vec<Listed>) {
-        let (mut plan, endpoints) = Planner::new(inputs).plan();
-        let names: BTreeMap<_, _> = plan
-            .tools
-            .iter()
-            .map(|Conditional { value, .. }| ((value.route.method, value.route.path), value.name))
-            .collect();
-        let routes = endpoints.iter().flat_map(|endpoint| &endpoint.routes);
-        // A handler for any method has a route for each, and is listed once unless they are tools.
-        let mut shown = BTreeSet::new();
-        let routes = routes.filter_map(|route| {
-            let tool = names.get(&(route.method, route.path.as_str())).copied();
-            let is_any = route.any_method && tool.is_none();
-            if is_any && !shown.insert((&route.path, &route.location)) {
-                return None;
-            }
-            let signature = signature::read(inputs.program, route, &inputs.config.values.types);
-            plan.diagnostics.extend(signature.diagnostics);
-            Some(Listed {
-                method: if is_any { "ANY" } else { route.method.as_str() },
-                path: route.path.clone(),
-                handler: handler_name(inputs.program, &route.handler),
-                tool,
-                input_schema: signature.input_schema,
-                output_schema: signature.output_schema,
-                partial: signature.partial,
-                unread: signature.unread,
-                condition: route.condition.describe(),
-                location: route.location.to_string(),
-                unexposable: signature.unexposable,
-            })
-        });
-        let listing = routes.collect();
-        plan.diagnostics.extend(inputs.program.diagnostics());
-        (plan, listing)
     }
 
     /// The manifest for a runtime outside the app. That cannot know how the app was built, so it
@@ -168,7 +102,7 @@ impl Plan {
     }
 
     /// Fingerprints what the plan was derived from, given `sparda.json` after its `edits`.
-    pub fn watchlist(&self, config: &ConfigFile) -> Watchlist {
+    pub(crate) fn watchlist(&self, config: &ConfigFile) -> Watchlist {
         self.sources.watchlist(&config.values)
     }
 }
@@ -217,18 +151,19 @@ impl<'p> Planner<'p> {
         self.check_types_are_used();
         self.watch(&endpoints);
 
+        let others = endpoints.iter().filter(|endpoint| endpoint.name.is_none());
+        let other_routes = others.map(|endpoint| self.route(endpoint)).collect();
         let port = port::of(self.program, &self.app);
         let App { unresolved, warnings, tools_calls, .. } = self.app;
         self.remarks.extend(unresolved.iter().cloned().chain(warnings));
         self.remarks.extend(self.program.diagnostics());
         self.diagnostics.extend(self.remarks.iter().cloned());
         self.remarks.retain(|it| !it.is_error());
-        let others = endpoints.iter().filter(|endpoint| endpoint.name.is_none());
         let plan = Plan {
             app: leak(self.package.map_or("app", |package| &self.program[package].name)),
             workflows: workflows::suggest(&tools),
             tools: tools.into_iter().map(|tool| tool.planned).collect(),
-            other_routes: others.map(Endpoint::route).collect(),
+            other_routes,
             edits,
             diagnostics: self.diagnostics,
             unresolved,
@@ -288,9 +223,4 @@ fn handler_name(program: &Program, handler: &Handler) -> String {
         Handler::Closure { .. } => "{closure}".to_owned(),
         Handler::Opaque(text) => text.clone(),
     }
-}
-
-/// A manifest borrows for `'static`; see [`sparda_core::manifest`].
-fn leak(text: impl Into<String>) -> &'static str {
-    text.into().leak()
 }

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sparda_core::{config::ToolConfig, manifest::Effect, options, suggest};
+use sparda_core::{
+    config::ToolConfig,
+    manifest::{Effect, Method},
+    options, suggest,
+};
 
 use super::{
     Planner,
@@ -13,7 +17,7 @@ use crate::diagnostic::Diagnostic;
 
 /// A change to one entry of `tools` in `sparda.json`.
 #[derive(Debug, PartialEq, Eq)]
-pub enum EntryEdit {
+pub(crate) enum EntryEdit {
     /// Creates the entry if need be, and leaves what is not named here as it is.
     Set {
         /// The entry's key.
@@ -37,7 +41,7 @@ impl<'p> Planner<'p> {
             .map(|it| (shape(it.routes[0].method, &it.routes[0].path), it))
             .collect();
         for (key, entry) in &self.config.values.tools {
-            if let Some(Ok((method, path))) = entry.route.as_deref().map(options::parse_route)
+            if let Some((method, path)) = pinned_route(entry)
                 && let Some(endpoint) = by_shape.get_mut(&shape(method, path))
                 && let Some((other, _)) = endpoint.entry.replace((key, entry))
             {
@@ -90,8 +94,9 @@ impl<'p> Planner<'p> {
         }
         // A read that was turned off may be the one that now appears under another route.
         let lost_a_disabled_read = spare.iter().any(|(key, entry)| {
-            entry.enabled == Some(false)
-                && self.previous.effect(name_of(key, entry)) == Some(Effect::Read)
+            let by_method = || Some(pinned_route(entry)?.0.effect());
+            let effect = self.previous.effect(name_of(key, entry)).or_else(by_method);
+            entry.enabled == Some(false) && effect == Some(Effect::Read)
         });
         let is_write = |tool: &&Tool| tool.planned.value.effect == Effect::Write;
         let writes: BTreeSet<_> =
@@ -112,8 +117,7 @@ impl<'p> Planner<'p> {
                 }
                 (_, Some((old_key, entry))) if !spare.contains_key(old_key) => {
                     let key = name.filter(|_| entry.name.is_none()).unwrap_or(old_key);
-                    let pinned =
-                        entry.route.as_deref().and_then(|it| options::parse_route(it).ok());
+                    let pinned = pinned_route(entry);
                     let current = (endpoint.main().method, endpoint.main().path.as_str());
                     let moved = pinned.is_some_and(|pinned| pinned != current);
                     let was_read =
@@ -175,6 +179,10 @@ impl<'p> Planner<'p> {
         let location = self.config.location(&["tools", key, "route"]);
         self.report(Diagnostic::error(message).at(location).help(help));
     }
+}
+
+pub(super) fn pinned_route(entry: &ToolConfig) -> Option<(Method, &str)> {
+    options::parse_route(entry.route.as_deref()?).ok()
 }
 
 fn name_of<'a>(key: &'a str, entry: &'a ToolConfig) -> &'a str {

@@ -14,8 +14,16 @@ use crate::{
     routes::{App, vocabulary::word},
 };
 
-/// The port of the one address that is written beside the router, or else the framework's usual.
-pub(super) fn of(program: &Program, app: &App) -> u16 {
+/// Where an app most likely listens.
+#[derive(Clone, Copy)]
+pub(crate) enum Port {
+    /// In the one address that is written beside the router.
+    Written(u16),
+    /// Its framework's usual one.
+    Assumed(u16),
+}
+
+pub(super) fn of(program: &Program, app: &App) -> Port {
     let mounting = app.mount.iter().map(|mount| mount.function);
     let written = mounting.chain(app.sources.iter().map(|source| source.def)).find_map(|def| {
         let mut finder = Finder { program, module: program[def].module, ports: BTreeSet::new() };
@@ -23,7 +31,7 @@ pub(super) fn of(program: &Program, app: &App) -> u16 {
         finder.ports.pop_first().filter(|_| finder.ports.is_empty())
     });
     let framework = app.routes.first().map_or(Framework::Axum, |route| route.framework);
-    written.unwrap_or(framework.usual_port())
+    written.map_or(Port::Assumed(framework.usual_port()), Port::Written)
 }
 
 struct Finder<'p> {

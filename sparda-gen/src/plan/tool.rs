@@ -5,20 +5,17 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use sparda_core::{
-    config::ToolConfig,
+    config::Policy,
     manifest::{self, Effect},
-    suggest,
     syntax::ToolOptions,
 };
 
 use super::{
     Conditional, Planner,
     annotation::{docs, function_of},
-    caution,
     conditions::Predicate,
     endpoints::Endpoint,
-    fields::Fields,
-    handler_name, leak, names,
+    handler_name, leak, names, redaction,
 };
 use crate::{diagnostic::Diagnostic, emit, routes::Route, signature::Signature};
 
@@ -70,22 +67,22 @@ impl<'p> Planner<'p> {
         // The request does not say which handler is to answer, so the strictest options hold.
         let rivals: Vec<_> = rivals(endpoint, route).map(|rival| self.options(rival)).collect();
         let writes = rivals.iter().any(|rival| rival.effect == Some(Effect::Write));
-        let stated = stated_effect(&entry).or(writes.then_some(Effect::Write)).or(options.effect);
+        let stated = entry.effect().or(writes.then_some(Effect::Write)).or(options.effect);
         let effect = stated.unwrap_or(route.method.effect());
+        if effect == Effect::Read {
+            self.check_read_has_no_policy(endpoint);
+        }
         self.check_redacted(endpoint, route, signature);
         let redact = rivals.into_iter().flat_map(|rival| rival.redact);
         let redact: BTreeSet<_> = redact.chain(entry.redact).collect();
 
-        let is_redacted =
-            |secret: &&String| redact.iter().any(|it| last_word(it) == last_word(secret));
-        let secret = signature.secrets.iter().find(|secret| !is_redacted(secret));
-        let is_chosen = self.is_annotated(route) || entry.expose == Some(true);
+        let secret = redaction::open_secret(signature, &redact);
+        let is_chosen = self.is_chosen(endpoint, route);
         let is_open_by_default = effect == Effect::Read && entry.enabled.is_none();
         if let Some(secret) = secret.filter(|_| is_chosen && is_open_by_default) {
             self.warn_of_secret(endpoint, route, secret);
         }
-        let handler = function_of(route).map(|def| self.program[def].name.as_str());
-        let caution = caution::reason(route, handler, secret);
+        let caution = self.caution(route, secret).filter(|_| effect == Effect::Read && !is_chosen);
 
         let json = |schema: &Value| leak(emit::readable_json(schema));
         manifest::Tool {
@@ -95,10 +92,10 @@ impl<'p> Planner<'p> {
             route: manifest::Route {
                 path: leak(&route.path),
                 handlers: endpoint.handlers(self.program).leak(),
-                ..endpoint.route()
+                ..self.route(endpoint)
             },
             effect,
-            caution: caution.filter(|_| effect == Effect::Read && !is_chosen).map(leak),
+            caution: caution.map(leak),
             arguments: signature.arguments.clone().leak(),
             input_schema: json(&signature.input_schema),
             output_schema: signature.output_schema.as_ref().map(json),
@@ -108,63 +105,19 @@ impl<'p> Planner<'p> {
         }
     }
 
-    fn options(&self, route: &Route) -> ToolOptions {
+    pub(super) fn options(&self, route: &Route) -> ToolOptions {
         self.annotation(route).map(|annotation| annotation.options.clone()).unwrap_or_default()
     }
 
-    /// A misspelt name would let the field out.
-    fn check_redacted(&mut self, endpoint: &Endpoint, route: &Route, signature: &Signature) {
-        let Some(schema) = &signature.output_schema else { return };
-        let mut names: Vec<_> =
-            self.options(route).redact.into_iter().map(|name| (name, None)).collect();
-        // With several handlers, the entry may name a field of another's reply.
-        if let Some((key, entry)) = endpoint.entry.filter(|_| endpoint.routes.len() == 1) {
-            names.extend(entry.redact.iter().map(|name| (name.clone(), Some(key))));
+    /// Reads never pass the write gate, so the policy would protect nothing.
+    fn check_read_has_no_policy(&mut self, endpoint: &Endpoint) {
+        let Some((key, entry)) = endpoint.entry else { return };
+        if entry.policy.is_some_and(|policy| policy != Policy::Allow) {
+            let message = format!("`policy` is for writes, and `{}` is a read", endpoint.label());
+            let help = "add `\"write\": true` to gate it, or put `\"enabled\": false` in its place";
+            let location = self.config.location(&["tools", key, "policy"]);
+            self.report(Diagnostic::error(message).at(location).help(help));
         }
-        if names.is_empty() {
-            return;
-        }
-        let fields = Fields::of(schema);
-        for (name, key) in names {
-            let known = fields.all.iter().map(|field| match name.contains('.') {
-                true => field.path.replace("[]", "").trim_start_matches('.').to_owned(),
-                false => field.name.to_owned(),
-            });
-            let known: Vec<_> = known.collect();
-            if known.contains(&name) {
-                continue;
-            }
-            let nearest = suggest::nearest(&name, known.iter().map(String::as_str));
-            let report = match (fields.is_complete, nearest) {
-                (true, _) => Diagnostic::error,
-                (false, Some(_)) => Diagnostic::warning,
-                (false, None) => continue,
-            };
-            let help = match nearest {
-                Some(nearest) => format!("did you mean `{nearest}`?"),
-                None => {
-                    "name the field as it is spelled in JSON, or remove it from `redact`".into()
-                }
-            };
-            let message = format!("`{}` returns no field `{name}` to redact", endpoint.label());
-            let location = match key {
-                Some(key) => self.config.location(&["tools", key, "redact"]),
-                None => self.where_exposed(route),
-            };
-            self.report(report(message).at(location).help(help));
-        }
-    }
-
-    fn warn_of_secret(&mut self, endpoint: &Endpoint, route: &Route, secret: &str) {
-        let message =
-            format!("`{}` returns `{secret}`, which looks like a secret", endpoint.label());
-        let help = format!(
-            "agents get it now. To hide it, add `redact = [\"{}\"]`; to end this warning alone, \
-             set `\"enabled\": true` in sparda.json",
-            last_word(secret)
-        );
-        let location = self.where_exposed(route);
-        self.report(Diagnostic::warning(message).at(location).help(help));
     }
 
     fn warn_of_rivals(&mut self, endpoint: &Endpoint, route: &Route) {
@@ -190,16 +143,4 @@ fn rivals<'e, 'p>(
     let excluded: Vec<_> = route.condition.cfg.iter().map(|cfg| cfg.negated()).collect();
     let routes = endpoint.routes.iter();
     routes.filter(move |other| !other.condition.cfg.iter().any(|cfg| excluded.contains(cfg)))
-}
-
-fn stated_effect(entry: &ToolConfig) -> Option<Effect> {
-    match (entry.read, entry.write) {
-        (Some(false), _) | (_, Some(true)) => Some(Effect::Write),
-        (Some(true), _) => Some(Effect::Read),
-        (None, _) => None,
-    }
-}
-
-fn last_word(field: &str) -> &str {
-    field.rsplit('.').next().unwrap_or(field)
 }

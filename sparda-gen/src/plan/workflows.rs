@@ -45,8 +45,8 @@ pub(super) fn suggest(tools: &[Tool]) -> Vec<Conditional<Workflow>> {
             continue;
         }
         let fields = Fields::of(root).all;
-        let fields =
-            fields.iter().take(MAX_FIELDS).filter(|field| !is_redacted(&from.value, field));
+        let is_sent = |field: &&Field| !from.value.redact.iter().any(|it| field.is_hidden_by(it));
+        let fields = fields.iter().take(MAX_FIELDS).filter(is_sent);
         let pairs = fields.flat_map(|field| {
             let name = field.name.to_snake_case();
             let is_in_item = field.path.matches("[]").count() == 1
@@ -116,11 +116,6 @@ fn index<'a>(tools: &'a [Tool]) -> BTreeMap<Link<'a>, Vec<Taker<'a>>> {
         takers.truncate(MAX_PER_FIELD);
     }
     takers
-}
-
-fn is_redacted(tool: &manifest::Tool, field: &Field) -> bool {
-    let mut words = field.path.split(['.', '[', ']']);
-    words.any(|word| tool.redact.iter().any(|redacted| redacted.rsplit('.').next() == Some(word)))
 }
 
 fn singular(noun: &str) -> String {

@@ -18,7 +18,7 @@ pub struct ConfigFile {
     /// What it says.
     pub values: Config,
     /// Its text.
-    pub text: String,
+    pub(crate) text: String,
     /// The path to show in diagnostics.
     name: String,
 }
@@ -46,13 +46,26 @@ impl ConfigFile {
     }
 
     /// Where the key that `keys` lead to is, or the last of them that exists.
-    pub fn location(&self, keys: &[&str]) -> Location {
+    pub(crate) fn location(&self, keys: &[&str]) -> Location {
         Location::new(&self.name, &self.text, config::span_of_key(&self.text, keys))
     }
 
+    /// Whether a top-level key is written, which its default value does not show.
+    pub(super) fn has(&self, key: &str) -> bool {
+        config::span_of_key(&self.text, &[key]) != config::span_of_key(&self.text, &[])
+    }
+
     /// The file with a top-level key set to a string.
-    pub(crate) fn with(&self, key: &str, value: &str) -> Result<Self, Failure> {
+    pub(super) fn with(&self, key: &str, value: &str) -> Result<Self, Failure> {
         self.edited(|root| set(root, key, value.into()))
+    }
+
+    /// The file with this `$schema`, which comes first by custom, unless it has one.
+    pub(super) fn with_schema(self, path: &str) -> Result<Self, Failure> {
+        if self.has("$schema") {
+            return Ok(self);
+        }
+        self.edited(|root| _ = root.insert(0, "$schema", path.into()))
     }
 
     /// The file with its `tools` brought in step.

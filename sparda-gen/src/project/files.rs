@@ -3,12 +3,9 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use sparda_core::{config, syntax::GENERATED_FILE};
 use tempfile::NamedTempFile;
-use walkdir::{DirEntry, WalkDir};
 
 use super::{Failure, Project};
 use crate::diagnostic::Diagnostic;
@@ -21,26 +18,33 @@ pub struct FileEdit {
     /// Whether it is missing now.
     pub is_new: bool,
     path: PathBuf,
+    old: Option<String>,
     text: String,
 }
 
 impl FileEdit {
     /// The edit that gives `path` this text, unless it has it. A checkout's line endings stay.
-    pub fn new(
+    pub fn new(project: &Project, path: PathBuf, text: String) -> Result<Option<Self>, Failure> {
+        let old = read(&path)?;
+        Ok(Self::replacing(project, path, old, text))
+    }
+
+    /// The same for a text that was made from `old`, which is what the file held then.
+    pub(super) fn replacing(
         project: &Project,
         path: PathBuf,
+        old: Option<String>,
         mut text: String,
-    ) -> Result<Option<Self>, Failure> {
-        let old = read(&path)?;
+    ) -> Option<Self> {
         if let Some(old) = &old {
             if old.replace("\r\n", "\n") == text.replace("\r\n", "\n") {
-                return Ok(None);
+                return None;
             }
             if old.contains("\r\n") && !text.contains("\r\n") {
                 text = text.replace('\n', "\r\n");
             }
         }
-        Ok(Some(Self { name: project.shown(&path), is_new: old.is_none(), path, text }))
+        Some(Self { name: project.shown(&path), is_new: old.is_none(), path, old, text })
     }
 
     /// Writes the text beside the file, or beside the one that it links to.
@@ -65,7 +69,15 @@ impl FileEdit {
 /// Stages every file before it replaces any, so that a full disk changes none.
 pub(super) fn write_all(edits: &[FileEdit]) -> Result<(), Failure> {
     let staged = edits.iter().map(|edit| edit.stage().map_err(|error| edit.failure(error)));
-    for (edit, (file, target)) in edits.iter().zip(staged.collect::<Result<Vec<_>, _>>()?) {
+    let staged = staged.collect::<Result<Vec<_>, _>>()?;
+    // Under `gen --watch`, people save files while the analysis runs.
+    for edit in edits {
+        if read(&edit.path)? != edit.old {
+            let error = Diagnostic::error(format!("{} was edited meanwhile", edit.name));
+            return Err(error.help("run the command again; nothing was changed").into());
+        }
+    }
+    for (edit, (file, target)) in edits.iter().zip(staged) {
         file.persist(target).map_err(|error| edit.failure(error.error))?;
     }
     Ok(())
@@ -98,37 +110,7 @@ pub(super) fn ignore_state(project: &Project) -> Result<Option<FileEdit>, Failur
 impl Project {
     /// A path as diagnostics show it.
     pub(super) fn shown(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().replace('\\', "/")
-    }
-}
-
-/// The times and sizes of the files that generation reads. It differs after any edit.
-#[derive(PartialEq, Eq)]
-pub struct Stamp(Vec<(PathBuf, Option<SystemTime>, u64)>);
-
-impl Stamp {
-    /// Takes the stamp of the workspace at `root`.
-    pub fn of(root: &Path) -> Self {
-        let is_for_sources = |entry: &DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            let is_build_output = || entry.path().join("CACHEDIR.TAG").exists();
-            entry.depth() == 0
-                || !(name.starts_with('.')
-                    || name == "node_modules"
-                    || entry.file_type().is_dir() && is_build_output())
-        };
-        let is_read = |entry: &DirEntry| {
-            let path = entry.path();
-            ["Cargo.toml", "Cargo.lock", config::FILE_NAME].iter().any(|name| path.ends_with(name))
-                || path.extension().is_some_and(|it| it == "rs") && !path.ends_with(GENERATED_FILE)
-        };
-        let entries =
-            WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_for_sources);
-        let stamps = entries.flatten().filter(is_read).filter_map(|entry| {
-            let metadata = fs::metadata(entry.path()).ok()?;
-            Some((entry.into_path(), metadata.modified().ok(), metadata.len()))
-        });
-        Self(stamps.collect())
+        relative(path, &self.root)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
     diagnostic::{Diagnostic, Severity},
     emit::{self, Change, Previous},
     load::{PackageId, Program, TargetKind},
-    plan::{Inputs, Plan},
+    plan::{Inputs, Plan, Port},
 };
 
 /// Past this many tools, a flat listing costs more tokens than discovery does.
@@ -50,45 +50,20 @@ pub struct Setup {
 }
 
 impl Generation {
+    /// With a `setup` this is `init`, which also creates what is missing.
     pub(super) fn new(
         program: &Program,
         package: PackageId,
-        config: ConfigFile,
-    ) -> Result<Self, Failure> {
-        Self::with_config(program, package, config, |_, config| Ok(config.clone()))
-    }
-
-    pub(super) fn first(
-        program: &Program,
-        package: PackageId,
-        setup: &Setup,
+        setup: Option<&Setup>,
     ) -> Result<Self, Failure> {
         let project = Project::new(program, package);
-        let mut generation = match project.config()? {
-            Some(existing) => Self::new(program, package, setup.apply(&existing)?),
-            None => Self::with_config(
-                program,
-                package,
-                setup.apply(&ConfigFile::default())?,
-                |plan, config| {
-                    let url = format!("http://127.0.0.1:{}/mcp", plan.port);
-                    let schema = files::relative(&project.root.join(SCHEMA_FILE), &project.folder);
-                    let config = config.with("$schema", &schema)?;
-                    with_surface_for(plan, &config.with("url", setup.url.as_ref().unwrap_or(&url))?)
-                },
-            ),
-        }?;
-        generation.files.extend(files::ignore_state(&project)?);
-        Ok(generation)
-    }
-
-    fn with_config(
-        program: &Program,
-        package: PackageId,
-        config: ConfigFile,
-        amend: impl FnOnce(&Plan, &ConfigFile) -> Result<ConfigFile, Failure>,
-    ) -> Result<Self, Failure> {
-        let project = Project::new(program, package);
+        let saved = project.config()?;
+        let mut config = match setup {
+            Some(setup) => setup.apply(saved.clone().unwrap_or_default())?,
+            None => saved.clone().ok_or_else(|| {
+                Diagnostic::error("this package has no sparda.json").help("run `cargo sparda init`")
+            })?,
+        };
         // Whatever the scanner makes of a broken file is beside the point.
         for krate in program.crates(package).filter(|&it| program[it].kind != TargetKind::Example) {
             program.functions(krate, "");
@@ -107,15 +82,27 @@ impl Generation {
         plan.diagnostics
             .extend(unavailable.map(|it| Diagnostic { severity: Severity::Error, ..it }));
         plan.diagnostics.extend(project.problems(&plan, &config));
-        let warnings = Failure::unless_only_warnings(&plan.diagnostics)?;
+        let mut warnings = Failure::unless_only_warnings(&plan.diagnostics)?;
 
-        let config = amend(&plan, &config)?.with_entries(&plan.edits)?;
+        if saved.is_none() && config.values.url.is_none() {
+            config = config.with("url", &first_url(plan.port, &mut warnings))?;
+        }
+        if setup.is_some() {
+            let schema = files::relative(&project.root.join(SCHEMA_FILE), &project.folder);
+            config = with_surface_for(&plan, config)?.with_schema(&schema)?;
+        }
+        let config = config.with_entries(&plan.edits)?;
         let generated = emit::render(&plan, &plan.watchlist(&config));
         let changes = previous.changes(&Previous::read(&generated));
-        let files = [(config::FILE_NAME, config.text), (GENERATED_FILE, generated)];
-        let files =
-            files.map(|(name, text)| FileEdit::new(&project, project.folder.join(name), text));
-        let files = files.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+
+        let [config_path, generated_path] =
+            [config::FILE_NAME, GENERATED_FILE].map(|name| project.folder.join(name));
+        let files = [
+            FileEdit::replacing(&project, config_path, saved.map(|it| it.text), config.text),
+            FileEdit::new(&project, generated_path, generated)?,
+            if setup.is_some() { files::ignore_state(&project)? } else { None },
+        ];
+        let files = files.into_iter().flatten().collect();
         Ok(Self { project, plan, config: config.values, changes, files, warnings })
     }
 
@@ -133,8 +120,7 @@ impl Generation {
 }
 
 impl Setup {
-    pub(super) fn apply(&self, config: &ConfigFile) -> Result<ConfigFile, Failure> {
-        let mut config = config.clone();
+    pub(super) fn apply(&self, mut config: ConfigFile) -> Result<ConfigFile, Failure> {
         if let Some(url) = &self.url {
             config = config.with("url", url)?;
         }
@@ -145,8 +131,23 @@ impl Setup {
     }
 }
 
-pub(super) fn with_surface_for(plan: &Plan, config: &ConfigFile) -> Result<ConfigFile, Failure> {
-    config.with("surface", if plan.tools.len() > MAX_FLAT_TOOLS { "compact" } else { "flat" })
+fn first_url(port: Port, warnings: &mut Vec<Diagnostic>) -> String {
+    let (Port::Written(number) | Port::Assumed(number)) = port;
+    if let Port::Assumed(_) = port {
+        let message =
+            format!("cannot tell which port the app listens on, so `url` assumes {number}");
+        let help = "if it is another, run `cargo sparda init --url PORT`";
+        warnings.push(Diagnostic::warning(message).help(help));
+    }
+    format!("http://127.0.0.1:{number}/mcp")
+}
+
+/// Makes a large app's surface compact, unless someone has chosen one.
+pub(super) fn with_surface_for(plan: &Plan, config: ConfigFile) -> Result<ConfigFile, Failure> {
+    if plan.tools.len() > MAX_FLAT_TOOLS && !config.has("surface") {
+        return config.with("surface", "compact");
+    }
+    Ok(config)
 }
 
 impl Project {

@@ -4,6 +4,7 @@ mod config_file;
 mod files;
 mod generation;
 mod select;
+mod stamp;
 
 use std::{fmt, path::PathBuf};
 
@@ -12,22 +13,25 @@ use sparda_core::{config::Config, manifest::Manifest};
 pub(crate) use self::files::relative;
 pub use self::{
     config_file::ConfigFile,
-    files::{FileEdit, Stamp},
+    files::FileEdit,
     generation::{Generation, Setup},
+    stamp::Stamp,
 };
 use crate::{
     diagnostic::Diagnostic,
-    load::{self, CargoOptions, PackageId, Program, Workspace},
-    plan::{Inputs, Listed, Plan},
+    load::{self, PackageId, Program},
+    plan::Inputs,
+};
+pub use crate::{
+    emit::Change,
+    load::{CargoOptions, Package, Workspace},
+    plan::{Conditional, Listed, Plan},
 };
 
 /// Generates the tools of each selected app, in memory.
 pub fn generate(selection: &Selection) -> Result<Vec<Generation>, Failure> {
     with_program(selection, |program| {
-        let generate = |package| {
-            let config = Project::new(program, package).config()?;
-            Generation::new(program, package, config.ok_or_else(select::not_set_up)?)
-        };
+        let generate = |package| Generation::new(program, package, None);
         select::apps(program, selection)?.into_iter().map(generate).collect()
     })
 }
@@ -35,7 +39,7 @@ pub fn generate(selection: &Selection) -> Result<Vec<Generation>, Failure> {
 /// Creates or amends the selected app's `sparda.json` and generates its tools, in memory.
 pub fn initialize(selection: &Selection, setup: &Setup) -> Result<Generation, Failure> {
     with_program(selection, |program| {
-        Generation::first(program, select::app(program, selection)?, setup)
+        Generation::new(program, select::app(program, selection)?, Some(setup))
     })
 }
 
@@ -69,12 +73,12 @@ pub fn describe(selection: &Selection) -> Result<Description, Failure> {
         let existing = project.as_ref().map(Project::config).transpose()?.flatten();
         let is_new = existing.is_none();
         let all = Setup { all: true, url: None };
-        let config = existing.map_or_else(|| all.apply(&ConfigFile::default()), Ok)?;
+        let config = existing.map_or_else(|| all.apply(ConfigFile::default()), Ok)?;
         let previous = project.as_ref().map(Project::previous).unwrap_or_default();
         let mut plan = Plan::new(Inputs { program, package, config: &config, previous: &previous });
         plan.diagnostics.extend(program.unavailable());
         let warnings = Failure::unless_only_warnings(&plan.diagnostics)?;
-        let config = if is_new { generation::with_surface_for(&plan, &config)? } else { config };
+        let config = if is_new { generation::with_surface_for(&plan, config)? } else { config };
         let root = program.workspace().root.clone();
         Ok(Description {
             manifest: plan.manifest(),

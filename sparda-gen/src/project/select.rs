@@ -60,10 +60,6 @@ pub(super) fn any_app(
     }
 }
 
-pub(super) fn not_set_up() -> Diagnostic {
-    Diagnostic::error("this package has no sparda.json").help("run `cargo sparda init`")
-}
-
 fn named(program: &Program, spec: &str) -> Result<PackageId, Failure> {
     let name = spec.split('@').next().unwrap_or(spec);
     program.members().find(|&package| program[package].name == name).ok_or_else(|| {

@@ -174,6 +174,7 @@ impl Reader<'_> {
     fn add_fields(&mut self, object: &mut Object, owner: &Owner<'_>, fields: &[ast::Field<'_>]) {
         for field in fields {
             if self.is_skipped(field) {
+                object.read_only.extend(read_only_name(owner, &field.attrs));
                 continue;
             }
             let (shape, serde) = (self.value(owner, field), &field.attrs);
@@ -245,6 +246,14 @@ impl Reader<'_> {
         let others = all.into_iter().filter(|alias| self.is_input() && alias.value != name);
         others.map(|alias| alias.value.clone()).collect()
     }
+}
+
+/// The name of a field that replies have and serde ignores in requests. An agent that sends back
+/// what it has read includes it.
+fn read_only_name(owner: &Owner<'_>, field: &attr::Field) -> Option<String> {
+    let is_written = owner.attributes.derives("Serialize") && !field.skip_serializing();
+    (is_written && !field.flatten() && !owner.serde.deny_unknown_fields())
+        .then(|| field.name().serialize_name().value.clone())
 }
 
 /// serde's `camelCase` panics on a name that does not start with an ASCII character. Such a type

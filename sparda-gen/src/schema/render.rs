@@ -135,6 +135,10 @@ impl Writer<'_> {
                 required.push(field.name.clone());
             }
         }
+        // A flattened map takes whatever no field does.
+        for name in object.read_only.iter().filter(|_| object.entries.is_none()) {
+            properties.entry(name).or_insert(json!({"readOnly": true}));
+        }
         let mut schema = json!({"type": "object"});
         if !properties.is_empty() {
             schema["properties"] = properties.into();

@@ -40,6 +40,8 @@ pub(crate) struct Object {
     pub(crate) entries: Option<Box<(Shape, Shape)>>,
     /// Objects whose fields stand among its own.
     pub(crate) flattened: Vec<Shape>,
+    /// Names that it is written with, and that are ignored when it is read back.
+    pub(crate) read_only: Vec<String>,
     /// What this form of an enum means.
     pub(crate) description: Option<String>,
 }
@@ -169,6 +171,7 @@ impl Object {
 
     fn merged(mut self, other: &Self) -> Self {
         other.fields.iter().for_each(|field| self.add(field.clone()));
+        self.read_only.extend_from_slice(&other.read_only);
         self.entries = match (self.entries, &other.entries) {
             (Some(own), Some(more)) => {
                 Some(Box::new((Shape::any(), Shape::Union(vec![own.1, more.1.clone()]))))

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use sparda_core::{
     manifest::{Argument, Body, Place},
-    path::{self, Part},
+    path,
 };
 
 use super::Request;
-use crate::schema::{Field, Shape};
+use crate::{
+    leak,
+    schema::{Field, Shape},
+};
 
 /// The name of the request's body, and those of the options that every read takes.
 const RESERVED: [&str; 4] = ["body", "_fresh", "_select", "_offset"];
@@ -21,8 +24,7 @@ impl Request<'_> {
     pub(super) fn arguments(&mut self) -> (Vec<Argument>, Shape) {
         let mut parts = std::mem::take(&mut self.parts);
         let mut found: Vec<(&str, Place, Field)> = Vec::new();
-        for part in path::parts(&self.route.path) {
-            let (Part::Param(name) | Part::Wildcard(name)) = part else { continue };
+        for name in path::params(&self.route.path) {
             let shape = parts.path.remove(name).unwrap_or_else(|| Shape::of("string"));
             found.push(("path", Place::Path(leak(name)), Field::new(name, shape, true)));
         }
@@ -72,9 +74,4 @@ fn free_name(name: &str, kind: &str, taken: &mut BTreeSet<String>) -> String {
     let numbered = (2..).map(|number| ending_in(&format!("_{number}")));
     let mut names = [name.to_owned(), ending_in("")].into_iter().chain(numbered);
     names.find(|name| !name.is_empty() && taken.insert(name.clone())).unwrap_or_default()
-}
-
-/// See [`sparda_core::manifest`] for why names live for ever.
-fn leak(name: &str) -> &'static str {
-    name.to_owned().leak()
 }

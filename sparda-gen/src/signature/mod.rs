@@ -1,7 +1,7 @@
 //! From a route's handler to a tool's arguments and schemas.
 //!
 //! Arguments and schemas come from the handler's signature alone, so that editing its body changes
-//! neither.
+//! neither. Only the search for secrets looks into the body, where the signature is silent.
 
 mod arguments;
 mod extractor;
@@ -36,27 +36,27 @@ use crate::{
 
 /// What a handler takes and gives.
 #[derive(Clone, Debug)]
-pub struct Signature {
+pub(crate) struct Signature {
     /// Where each property of `input_schema` goes in the request.
-    pub arguments: Vec<Argument>,
+    pub(crate) arguments: Vec<Argument>,
     /// The exact schema of the arguments.
-    pub input_schema: Value,
+    pub(crate) input_schema: Value,
     /// The schema of a successful reply's body, where the signature shows it.
-    pub output_schema: Option<Value>,
+    pub(crate) output_schema: Option<Value>,
     /// Whether some part of the input is not known.
-    pub partial: bool,
+    pub(crate) partial: bool,
     /// The names of the types that make it so.
-    pub unread: BTreeSet<String>,
+    pub(crate) unread: BTreeSet<String>,
     /// A warning for each thing that is not known. Routes that share a type share its warning.
-    pub diagnostics: Vec<Diagnostic>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
     /// Why the route cannot be a tool.
-    pub unexposable: Option<&'static str>,
+    pub(crate) unexposable: Option<&'static str>,
     /// The reply's fields whose names suggest a secret.
-    pub secrets: Vec<String>,
+    pub(crate) secrets: Vec<String>,
     /// The items that all this was derived from, besides the handler. A function's body counts.
-    pub sources: BTreeSet<DefId>,
+    pub(crate) sources: BTreeSet<DefId>,
     /// The keys of `types` that applied.
-    pub overrides: BTreeSet<String>,
+    pub(crate) overrides: BTreeSet<String>,
 }
 
 /// One parameter of a handler.
@@ -68,7 +68,11 @@ pub(crate) struct Parameter<'p> {
 }
 
 /// Reads the signature of a route's handler. `types` holds the overrides in `sparda.json`.
-pub fn read(program: &Program, route: &Route<'_>, types: &BTreeMap<String, Value>) -> Signature {
+pub(crate) fn read(
+    program: &Program,
+    route: &Route<'_>,
+    types: &BTreeMap<String, Value>,
+) -> Signature {
     let vocabulary = Vocabulary::of(route.framework);
     let mut request = Request::new(Reader::new(program, types), route, vocabulary);
     let handler = declaration(program, &route.handler);

@@ -1,7 +1,6 @@
 //! Extractors whose source is at hand, which take what the extractors inside them do.
 
-use sparda_core::manifest::Pairs;
-use sparda_core::secret;
+use sparda_core::{manifest::Pairs, secret};
 use syn::{Expr, Item, Pat, visit::Visit};
 
 use super::{Extractor, Request};

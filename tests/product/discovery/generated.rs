@@ -3,10 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
-use sparda_gen::{
-    load::CargoOptions,
-    project::{self, Selection},
-};
+use sparda_gen::project::{self, CargoOptions, Selection};
 
 use super::{Server, shop_router, text};
 

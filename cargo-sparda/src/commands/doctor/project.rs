@@ -6,8 +6,7 @@ use serde::de::IgnoredAny;
 use sparda_core::config::Auth;
 use sparda_gen::{
     diagnostic::Diagnostic,
-    load::{Package, Workspace},
-    project::{self, Failure, Generation, Selection},
+    project::{self, Failure, Generation, Package, Selection, Workspace},
 };
 use sparda_runtime::state::Role;
 

@@ -4,7 +4,7 @@
 //! a variable that holds one, as `app = admin::wire(app)` does. So does one that defines a value
 //! which is handed to a routing call, such as a prefix.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use super::{
     Fingerprinter,
@@ -38,6 +38,13 @@ impl<'a> Fingerprinter<'_, 'a> {
         // Imports have a fingerprint of their own, which lets rustfmt sort them.
         let mut at = if text_at(tokens, 0) == "use" { tokens.len() } else { 0 };
         while at < tokens.len() {
+            if let Some(body) = async_closure_body(&tokens[at..])
+                && !watch.is_routing(&tokens[at..][body.clone()])
+            {
+                self.code(&tokens[at..at + body.start]);
+                at += body.end;
+                continue;
+            }
             if tokens[at].text != "{" {
                 self.code_token(tokens, at);
                 at += 1;
@@ -160,6 +167,21 @@ impl<'w> Watch<'w> {
             _ => false,
         }
     }
+}
+
+/// Where the body is, if these tokens start with `async |..|`.
+fn async_closure_body(tokens: &[Token]) -> Option<Range<usize>> {
+    if tokens[0].text != "async" {
+        return None;
+    }
+    let mut rest = siblings(tokens).skip(1).skip_while(|&at| tokens[at].text == "move");
+    rest.next().filter(|&at| tokens[at].text == "|")?;
+    let mut start = rest.find(|&at| tokens[at].text == "|")? + 1;
+    if text_at(tokens, start) == "->" {
+        start = rest.find(|&at| tokens[at].text == "{")?;
+    }
+    let end = rest.find(|&at| tokens[at].text == "," || matches!(tokens[at].kind, Kind::Close));
+    Some(start..end.unwrap_or(tokens.len()))
 }
 
 /// The pattern and the value at the start of what follows `let` or `for`.

@@ -34,6 +34,23 @@ fn under_all_only_harmless_reads_start_enabled() {
 }
 
 #[test]
+fn a_get_that_may_change_data_is_marked_whether_exposed_or_not() {
+    let routes = r#".route("/logout", get(plain).post(plain)).route("/a", get(plain))
+        .route("/b", get(stated)).route("/c", get(plain)).route("/verify", get(tool))
+        .route("/sync", get(plain))"#;
+    let entries = json!({
+        "c": { "route": "GET /c", "expose": false, "write": true },
+        "sync": { "route": "GET /sync", "expose": false, "read": true },
+    });
+    let source = app(routes, "#[sparda::tool(write)] fn stated() {}");
+    let run = run(&source, json!({ "tools": entries }));
+    let routes = run.tools().map(|tool| &tool.route).chain(&run.plan.other_routes);
+    let acting: Vec<_> = routes.filter(|route| route.acts).map(ToString::to_string).collect();
+    assert_eq!(acting, ["GET /b", "GET /c", "GET /logout"]);
+    assert!(run.generated.contains(r#"Route::new(Method::Get, "/logout").acts(),"#));
+}
+
+#[test]
 fn an_entry_exposes_one_route() {
     let source = app(r#".route("/a", get(|| async {})).route("/b", get(plain))"#, "");
     let run = run(&source, json!({ "tools": { "a": { "route": "GET /a", "expose": true } } }));

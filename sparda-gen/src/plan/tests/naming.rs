@@ -85,6 +85,9 @@ fn moving_a_route_loses_no_restriction() {
     let first = run(&gets(&["/users"]), json!({}));
     let moved = first.then(&gets(&["/user"]), |tools| tools["get_users"]["enabled"] = json!(false));
     assert_eq!((moved.names(), moved.enabled()), (vec!["get_user"], vec![]));
+    // As after deleting the generated file to end a merge conflict.
+    let entries = json!({ "get_users": { "route": "GET /users", "enabled": false } });
+    assert_eq!(run(&gets(&["/user"]), json!({ "tools": entries })).enabled(), [""; 0]);
     first
         .then(&gets(&["/user"]), |tools| tools["get_users"]["redact"] = json!(["email"]))
         .says(&["error: the app has no route `GET /users`", "if it is now `GET /user`"]);

@@ -1,6 +1,7 @@
 use super::*;
 
-const USER: &str = "#[derive(Serialize)] struct User { email: String, boss: Option<Box<User>> }";
+const USER: &str = "#[derive(Serialize)] struct User { email: String, boss: Option<Box<User>> }
+    #[derive(Serialize)] struct Team { members: Vec<User> }";
 
 #[test]
 fn the_config_overrides_the_attribute_and_adds_to_its_redact() {
@@ -35,6 +36,8 @@ fn redact_has_to_name_a_field_where_all_are_known() {
     redacting("emial", "Vec<User>").says(&["error", "did you mean `email`?"]);
     redacting("bos.email", "User").says(&["error", "did you mean `boss.email`?"]);
     assert_eq!(redacting("boss.email", "Vec<User>").errors(), 0);
+    assert_eq!(redacting("boss.email", "Option<(Team,)>").errors(), 0);
+    assert_eq!(redacting("members[].email", "Team").errors(), 0);
     assert_eq!(redacting("other", "(User, serde_json::Value)").errors(), 0);
 }
 
@@ -44,6 +47,27 @@ fn a_chosen_tool_that_returns_a_secret_is_pointed_out() {
         #[sparda::tool] fn me() -> Json<Me> {}";
     run(&app(r#".route("/me", get(me))"#, items), json!({}))
         .says(&[r#"redact = ["password_hash"]"#]);
+}
+
+#[test]
+fn a_secret_counts_as_hidden_only_if_it_is_hidden_everywhere() {
+    let warnings = |redact: &str| {
+        let items = format!(
+            "#[derive(Serialize)] struct Bot {{ token: String }}
+            #[derive(Serialize)] struct Bots {{ main: Bot, spare: Vec<Bot> }}
+            #[sparda::tool(redact = [{redact}])] fn bots() -> Json<Bots> {{}}"
+        );
+        run(&app(r#".route("/a", get(bots).put(tool))"#, &items), json!({})).plan.diagnostics.len()
+    };
+    let cases = [r#""main.token""#, r#""main.token", "spare""#, r#""token""#];
+    assert_eq!(cases.map(warnings), [1, 0, 0]);
+}
+
+#[test]
+fn a_policy_on_a_read_is_refused_and_not_ignored() {
+    let with = |entry: Value| run(&gets(&["/a"]), json!({ "tools": { "get_a": entry } }));
+    with(json!({ "policy": "block" })).says(&["error: `policy` is for writes", r#""write": true"#]);
+    assert_eq!(with(json!({ "policy": "block", "write": true })).errors(), 0);
 }
 
 #[test]

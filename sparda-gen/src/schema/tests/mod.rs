@@ -145,7 +145,8 @@ agree! {
     unit_enums: Color, None, ["DARK-RED", "green", "verde"];
     renames_and_aliases: Renamed, None, [{"firstName": "a", "surname": "b", "nickName": null},
         {"firstName": "a", "last": "b", "nick": "c"}];
-    input_and_output_that_differ: Lopsided, None, [{"in": 1, "two-words": 2, "password": "p", "tags": ["a"]}];
+    input_and_output_that_differ: Lopsided, None, [{"in": 1, "two-words": 2, "password": "p", "tags": ["a"]},
+        {"in": 1, "two-words": 2, "password": "p", "COMPUTED": "ignored"}];
     defaults: Defaults, None, [{"all": {}}, {"size": 1, "point": {"x": 1}, "all": {"a": 1, "b": ""}}];
     what_may_be_left_out: Absences, None, [{"newtype": null, "skipped": [1, "a"]},
         {"transparent": 1, "newtype": 1, "boxed": 1, "skipped": [1, "a"]}];

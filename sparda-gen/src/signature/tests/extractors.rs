@@ -136,6 +136,32 @@ fn a_misspelt_field_is_refused_and_an_alias_is_not() {
 }
 
 #[test]
+fn a_field_that_only_replies_have_may_be_sent_back_and_is_not_listed() {
+    let order = |attributes: &str, more: &str| {
+        let source = format!(
+            "#[derive(Serialize, Deserialize)] struct Stamps {{ #[serde(skip_deserializing)] at: u8 }}
+            {attributes} struct Order {{
+                #[serde(skip_deserializing)] id: u8, #[serde(skip)] owner: u8, note: String, {more}
+            }}
+            async fn handler(_: Json<Order>) {{}}"
+        );
+        axum("put /", &source)
+    };
+    let with = |name: &str| json!({"body": {"note": "a", name: 7}});
+    let both = "#[derive(Serialize, Deserialize)]";
+    let read = order(both, "#[serde(flatten)] stamps: Stamps");
+    read.takes("body: {note: string}", "Body(Json)");
+    assert_eq!(["id", "at", "owner"].map(|name| read.accepts(with(name))), [true, true, false]);
+
+    let refusing = [
+        order("#[derive(Deserialize)]", ""),
+        order(&format!("{both} #[serde(deny_unknown_fields)]"), ""),
+        order(both, "#[serde(flatten)] rest: HashMap<String, bool>"),
+    ];
+    assert_eq!(refusing.map(|read| read.accepts(with("id"))), [false; 3]);
+}
+
+#[test]
 fn docs_defaults_and_shared_types() {
     let read = axum(
         "post /",
