@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub const VERSION: u32 = 1;
 
 /// Everything generated for one app.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Manifest {
     /// The [`VERSION`] that the generator wrote.
     pub version: u32,
@@ -30,7 +30,7 @@ pub struct Manifest {
 }
 
 /// A route that agents can be allowed to call.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Tool {
     /// The name that agents call it by.
     pub name: &'static str,
@@ -59,7 +59,7 @@ pub struct Tool {
 }
 
 /// A method and a path that the app serves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Route {
     /// The HTTP method.
     pub method: Method,
@@ -69,7 +69,6 @@ pub struct Route {
     pub base_at: Option<usize>,
     /// The functions that may answer a tool's call, where others share the method and path.
     /// Empty for any.
-    #[serde(skip)]
     pub handlers: &'static [&'static str],
     /// Whether a request may change data although its method is harmless.
     pub acts: bool,
@@ -169,7 +168,7 @@ impl FromStr for Method {
 pub struct UnknownMethod(String);
 
 /// Whether a call changes the app's data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     /// It does not, so it can be repeated, recycled and cancelled.
     Read,
@@ -178,7 +177,7 @@ pub enum Effect {
 }
 
 /// One top-level argument of a tool.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Argument {
     /// The name that agents use: unique in its tool, and within `[A-Za-z0-9_-]{1,64}`.
     pub name: &'static str,
@@ -187,7 +186,7 @@ pub struct Argument {
 }
 
 /// A place in an HTTP request. The strings are the names that the app knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// A parameter of the route's path.
     Path(&'static str),
@@ -202,7 +201,7 @@ pub enum Place {
 }
 
 /// How the app decodes lists and objects from `key=value` pairs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pairs {
     /// It has no spelling for them, like `serde_urlencoded`.
     Flat,
@@ -218,7 +217,7 @@ pub enum Pairs {
 ///
 /// A *file* is the object `{"base64": …, "name": …, "mediaType": …}`, where only `base64` is
 /// required.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Body {
     /// Any JSON value, sent as it is.
     Json,
@@ -233,7 +232,7 @@ pub enum Body {
 }
 
 /// A suggestion that one read's result holds another tool's argument.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Workflow {
     /// The tool to call first.
     pub from: &'static str,

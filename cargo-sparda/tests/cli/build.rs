@@ -46,6 +46,8 @@ fn a_checkout_with_crlf_builds_is_fresh_and_keeps_its_line_endings() {
 fn the_build_fails_until_the_tools_are_fresh() {
     let project = Project::store();
     fails_once(&project, &["sparda.json is missing; run `cargo sparda init`"]);
+    // An editor would keep showing the error after `gen`.
+    project.cargo("rustc --profile check -p store --bin store -- --cfg rust_analyzer").succeeds();
     project.sparda("init").succeeds();
     builds(&project, "--features reports");
     builds(&project, "");

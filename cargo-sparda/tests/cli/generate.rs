@@ -110,10 +110,11 @@ fn a_config_that_is_saved_during_a_run_is_not_overwritten() {
 }
 
 #[test]
-fn init_points_editors_at_the_schema_from_a_config_that_was_there() {
+fn init_completes_a_config_that_was_there() {
     let project = Project::store();
-    project.write(CONFIG, "{\n  \"version\": 1\n}\n");
+    project.write(CONFIG, r#"{ "version": 1, "path": "/agents" }"#);
     project.sparda("init").succeeds();
+    assert_eq!(project.json(CONFIG)["url"], "http://127.0.0.1:3000/agents");
     let pointer = project.json(CONFIG)["$schema"].as_str().unwrap().to_owned();
     assert_eq!(pointer, "../.sparda/sparda.schema.json");
     assert_eq!(project.json(&format!("store/{pointer}"))["allowComments"], true);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::{Map, Value};
+
 use super::{Auth, Config, Limits, ToolConfig, Upstream};
 use crate::{options, secret};
 
@@ -18,8 +20,7 @@ pub(super) fn violations(config: &Config) -> Vec<Violation<'_>> {
     rules.limits(&config.limits);
     rules.tools(config);
     for (name, schema) in &config.types {
-        let is_schema = schema.is_object() || schema.is_boolean();
-        rules.require(is_schema, &["types", name], "expected a JSON Schema");
+        rules.check(check_schema(schema, schema), &["types", name]);
     }
     for (key, files) in [("docs", &config.docs), ("templates", &config.templates)] {
         for (name, path) in files {
@@ -154,6 +155,8 @@ impl<'a> Rules<'a> {
             &["tools", key, "write"],
             "write `\"enabled\": false` to turn a tool off, or `\"read\": true` if it is harmless",
         );
+        let is_blank = tool.description.as_ref().is_some_and(|text| text.trim().is_empty());
+        self.require(!is_blank, &["tools", key, "description"], "the description is empty");
         let has_time = tool.timeout_ms != Some(0);
         self.require(has_time, &["tools", key, "timeout_ms"], "a deadline is at least 1 ms");
         for field in &tool.redact {
@@ -210,6 +213,30 @@ impl<'a> Rules<'a> {
             || args.windows(2).any(follows_flag);
         self.require(!in_args, &["upstreams", name, "args"], LITERAL);
     }
+}
+
+/// Finds the slips that would make a schema refuse every value, or check none.
+fn check_schema(schema: &Value, root: &Value) -> Result<(), String> {
+    const TYPES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
+    if !schema.is_object() && !schema.is_boolean() {
+        return Err(format!("expected a JSON Schema, and found `{schema}`"));
+    }
+    let each = |keyword| match schema.get(keyword) {
+        Some(Value::Array(several)) => several.as_slice(),
+        one => one.map(std::slice::from_ref).unwrap_or_default(),
+    };
+    if let Some(kind) = each("type").iter().find(|kind| !TYPES.iter().any(|it| *kind == it)) {
+        return Err(format!("{kind} is no type; expected one of `{}`", TYPES.join("`, `")));
+    }
+    if let Some(reference) = schema["$ref"].as_str()
+        && reference.strip_prefix('#').and_then(|pointer| root.pointer(pointer)).is_none()
+    {
+        return Err(format!("`{reference}` leads to nothing within this schema"));
+    }
+    let listed = ["items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not"];
+    let named = ["properties", "patternProperties", "$defs"].map(|it| schema[it].as_object());
+    let named = named.into_iter().flatten().flat_map(Map::values);
+    listed.into_iter().flat_map(each).chain(named).try_for_each(|part| check_schema(part, root))
 }
 
 fn leaks(name: &str, value: &str) -> bool {

@@ -84,10 +84,8 @@ impl Generation {
         plan.diagnostics.extend(project.problems(&plan, &config));
         let mut warnings = Failure::unless_only_warnings(&plan.diagnostics)?;
 
-        if saved.is_none() && config.values.url.is_none() {
-            config = config.with("url", &first_url(plan.port, &mut warnings))?;
-        }
         if setup.is_some() {
+            config = with_url(plan.port, config, &mut warnings)?;
             let schema = files::relative(&project.root.join(SCHEMA_FILE), &project.folder);
             config = with_surface_for(&plan, config)?.with_schema(&schema)?;
         }
@@ -131,7 +129,15 @@ impl Setup {
     }
 }
 
-fn first_url(port: Port, warnings: &mut Vec<Diagnostic>) -> String {
+/// Tells the command line where the app is, unless someone has.
+fn with_url(
+    port: Port,
+    config: ConfigFile,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<ConfigFile, Failure> {
+    if config.values.url.is_some() {
+        return Ok(config);
+    }
     let (Port::Written(number) | Port::Assumed(number)) = port;
     if let Port::Assumed(_) = port {
         let message =
@@ -139,7 +145,8 @@ fn first_url(port: Port, warnings: &mut Vec<Diagnostic>) -> String {
         let help = "if it is another, run `cargo sparda init --url PORT`";
         warnings.push(Diagnostic::warning(message).help(help));
     }
-    format!("http://127.0.0.1:{number}/mcp")
+    let path = config.values.path.as_deref().unwrap_or("/mcp");
+    config.with("url", &format!("http://127.0.0.1:{number}{path}"))
 }
 
 /// Makes a large app's surface compact, unless someone has chosen one.
