@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::HashSet, fmt};
 
 use serde_json::Value;
 
-use super::{Members, Walk, has_type, item_schema, list, number};
+use super::{Members, Walk, has_type, item_schemas, list, number};
 use crate::{json::Json, text::excerpt};
 
 /// Enough to mend a call in one try, and few enough to read.
@@ -119,6 +119,8 @@ impl<'s> Walk<'s> {
         for (keyword, rule) in schema.as_object().into_iter().flatten() {
             match keyword.as_str() {
                 _ if report.is_full() => return,
+                // The commonest by far, and dealt with before or after this loop.
+                "type" | "properties" | "required" | "additionalProperties" | "description" => {}
                 "$ref" => self.check(self.target(rule), value, at, report),
                 "allOf" => list(rule).iter().for_each(|part| self.check(part, value, at, report)),
                 "anyOf" | "oneOf" if !self.any_accepts(list(rule), value) => {
@@ -135,13 +137,11 @@ impl<'s> Walk<'s> {
         match value {
             Json::Object(_) => self.check_members(schema, value, at, report),
             Json::Array(items) => {
-                for (index, item) in items.iter().enumerate() {
-                    match item_schema(schema, index) {
-                        Some(schema) if !report.is_full() => {
-                            self.check(schema, item, &Path::Item(at, index), report);
-                        }
-                        _ => break,
+                for ((index, item), schema) in items.iter().enumerate().zip(item_schemas(schema)) {
+                    if report.is_full() {
+                        return;
                     }
+                    self.check(schema, item, &Path::Item(at, index), report);
                 }
             }
             _ => {}
@@ -149,19 +149,19 @@ impl<'s> Walk<'s> {
     }
 
     fn check_members(&self, object: &'s Value, value: &Json, at: &Path, report: &mut Report<'s>) {
-        for name in list(&object["required"]).iter().filter_map(Value::as_str) {
+        let members = Members::of(object);
+        for name in members.required.iter().filter_map(Value::as_str) {
             if value.get(name).is_none() {
                 let schema = &object["properties"][name];
                 report.add(&Path::Member(at, name), || Fault::Missing { schema });
             }
         }
-        let (names, members) = (object.get("propertyNames"), Members::of(object));
         for (name, member) in value.members() {
             if report.is_full() {
                 return;
             }
             let at = Path::Member(at, name);
-            if let Some(names) = names {
+            if let Some(names) = members.names {
                 self.check(names, &Json::String(name.as_ref().into()), &at, report);
             }
             for schema in self.member_schemas(members, name) {

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Members, Walk, has_type, item_schema, list, names_type, number};
+use super::{Members, Walk, has_type, item_schemas, list, names_type, number};
 use crate::json::Json;
 
 impl<'s> Walk<'s> {
@@ -19,8 +19,7 @@ impl<'s> Walk<'s> {
         }
         match value {
             Json::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    let Some(schema) = item_schema(schema, index) else { break };
+                for (item, schema) in items.iter_mut().zip(item_schemas(schema)) {
                     self.convert(schema, item);
                 }
             }

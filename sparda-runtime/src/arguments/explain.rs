@@ -29,7 +29,8 @@ fn sentence(Problem { path, fault }: &Problem<'_>, root: &Value) -> String {
         }
         Fault::Unknown { name, object } => {
             let properties = object["properties"].as_object().into_iter().flatten();
-            let current = properties.filter(|(_, schema)| schema["deprecated"] != true);
+            let current = properties
+                .filter(|(_, schema)| schema["deprecated"] != true && schema["readOnly"] != true);
             let names: Vec<_> = current.map(|(name, _)| name.as_str()).collect();
             let hint = did_you_mean(name, names.iter().copied())
                 .or_else(|| belongs_in_body(path, root))

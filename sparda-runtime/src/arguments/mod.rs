@@ -97,7 +97,12 @@ impl<'s> Walk<'s> {
     /// What a `$ref` points at. Nothing is ever fetched, so a remote one allows anything.
     fn target(&self, reference: &Value) -> &'s Value {
         let pointer = reference.as_str().and_then(|reference| reference.strip_prefix('#'));
-        pointer.and_then(|pointer| self.schema.root.pointer(pointer)).unwrap_or(&Value::Bool(true))
+        // `Value::pointer` allocates for each key, so the usual form is looked up directly.
+        let root = &self.schema.root;
+        let defined = |name: &str| root["$defs"].get(name).filter(|_| !name.contains(['/', '~']));
+        let find =
+            |it: &str| it.strip_prefix("/$defs/").and_then(defined).or_else(|| root.pointer(it));
+        pointer.and_then(find).unwrap_or(&Value::Bool(true))
     }
 
     fn matches(&self, pattern: &str, text: &str) -> bool {
@@ -106,12 +111,12 @@ impl<'s> Walk<'s> {
 
     /// The schemas that `object` gives the member `name`.
     fn member_schemas(&self, object: Members<'s>, name: &str) -> impl Iterator<Item = &'s Value> {
-        let patterned = object.patterned.as_object().into_iter().flatten();
-        let patterned = patterned.filter(move |(pattern, _)| self.matches(pattern, name));
         let named = object.named.get(name);
-        let mut own = named.into_iter().chain(patterned.map(|(_, schema)| schema)).peekable();
-        let other = object.other.filter(|_| own.peek().is_none());
-        own.chain(other)
+        let patterned: Vec<_> = match object.patterned {
+            Some(all) => all.iter().filter(|it| self.matches(it.0, name)).map(|it| it.1).collect(),
+            None => Vec::new(),
+        };
+        named.or(object.other.filter(|_| patterned.is_empty())).into_iter().chain(patterned)
     }
 }
 
@@ -119,23 +124,37 @@ impl<'s> Walk<'s> {
 #[derive(Clone, Copy)]
 struct Members<'s> {
     named: &'s Value,
-    patterned: &'s Value,
+    patterned: Option<&'s Map<String, Value>>,
     other: Option<&'s Value>,
+    names: Option<&'s Value>,
+    required: &'s [Value],
 }
 
 impl<'s> Members<'s> {
     fn of(object: &'s Value) -> Self {
-        let other = object.get("additionalProperties");
-        Self { named: &object["properties"], patterned: &object["patternProperties"], other }
+        let mut members =
+            Self { named: &Value::Null, patterned: None, other: None, names: None, required: &[] };
+        for (keyword, rule) in object.as_object().into_iter().flatten() {
+            match keyword.as_str() {
+                "properties" => members.named = rule,
+                "patternProperties" => members.patterned = rule.as_object(),
+                "additionalProperties" => members.other = Some(rule),
+                "propertyNames" => members.names = Some(rule),
+                "required" => members.required = list(rule),
+                _ => {}
+            }
+        }
+        members
     }
 }
 
-/// The schema that `array` gives its element at `index`, in the current spelling or draft 7's.
-fn item_schema(array: &Value, index: usize) -> Option<&Value> {
-    match array.get("items") {
-        Some(Value::Array(tuple)) => tuple.get(index).or_else(|| array.get("additionalItems")),
-        items => array["prefixItems"].get(index).or(items),
-    }
+/// The schemas that `array` gives its elements in turn, in the current spelling or draft 7's.
+fn item_schemas(array: &Value) -> impl Iterator<Item = &Value> {
+    let (first, rest) = match array.get("items") {
+        Some(Value::Array(tuple)) => (&tuple[..], array.get("additionalItems")),
+        items => (list(&array["prefixItems"]), items),
+    };
+    first.iter().chain(rest.into_iter().cycle())
 }
 
 fn list(value: &Value) -> &[Value] {

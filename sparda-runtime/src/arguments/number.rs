@@ -6,7 +6,7 @@ use serde_json::Value;
 
 /// serde reads neither `7.0` nor `1e3` as an integer, so only plain digits are one.
 pub(super) fn is_integer(text: &str) -> bool {
-    !text.contains(['.', 'e', 'E']) && text != "-0"
+    !text.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) && text != "-0"
 }
 
 /// The plain digits of a whole number that is written with a fraction or an exponent.

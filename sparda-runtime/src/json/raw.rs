@@ -70,9 +70,22 @@ pub(crate) fn string(value: &str) -> Option<Cow<'_, str>> {
     if inner.contains('\\') { serde_json::from_str(value).ok() } else { Some(inner.into()) }
 }
 
+/// The length, with its quotes, of the string that `text` begins with, and whether it has an escape.
+/// One that is not closed takes all of the text.
+pub(super) fn string_extent(text: &[u8]) -> (usize, bool) {
+    let (mut at, mut has_escape) = (1, false);
+    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if text[at + found] == b'"' {
+            return (at + found + 1, has_escape);
+        }
+        (at, has_escape) = (at + found + 2, true);
+    }
+    (text.len(), true)
+}
+
 /// Writes the separator that the next entry of an open array or object needs.
 pub(crate) fn separate(out: &mut String) {
-    if !out.ends_with(['[', '{']) {
+    if !matches!(out.as_bytes().last(), Some(b'[' | b'{')) {
         out.push(',');
     }
 }
@@ -89,14 +102,10 @@ pub(crate) struct Outline {
 /// Measures any text, valid or not.
 pub(crate) fn outline(text: &str) -> Outline {
     let (mut outline, mut depth) = (Outline::default(), 0_usize);
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    while let Some(byte) = bytes.get(at) {
         match byte {
-            b'"' => {
-                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
-                    bytes.next();
-                }
-            }
+            b'"' => at += string_extent(&bytes[at..]).0 - 1,
             b'[' | b'{' => {
                 depth += 1;
                 outline.depth = outline.depth.max(depth);
@@ -106,6 +115,7 @@ pub(crate) fn outline(text: &str) -> Outline {
             b',' | b':' => outline.tokens += 1,
             _ => {}
         }
+        at += 1;
     }
     outline
 }

@@ -4,10 +4,7 @@ use std::{borrow::Cow, collections::HashSet, fmt};
 
 use serde_json::value::RawValue;
 
-use super::{
-    JsonText,
-    raw::{self, Kind},
-};
+use super::{JsonText, raw};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Json<'a> {
@@ -42,32 +39,7 @@ impl<'a> Json<'a> {
 
     /// Like [`Json::parse`], for text whose syntax has been checked.
     pub(crate) fn from_valid(value: &'a str, depth: usize) -> Result<Self, ParseError> {
-        let string = |value| raw::string(value).ok_or(ParseError::NotUnicode);
-        let inner = depth.checked_sub(1).ok_or(ParseError::TooDeep);
-        Ok(match raw::kind(value) {
-            Kind::Object => {
-                let depth = inner?;
-                let members = raw::members(value)
-                    .map(|member| Ok((string(member.key)?, Self::from_valid(member.value, depth)?)))
-                    .collect::<Result<Vec<_>, ParseError>>()?;
-                if let Some(key) = repeated_key(&members) {
-                    return Err(ParseError::DuplicateKey(crate::text::excerpt(key, 64)));
-                }
-                Self::Object(members)
-            }
-            Kind::Array => {
-                let depth = inner?;
-                let items = raw::items(value).map(|item| Self::from_valid(item, depth));
-                Self::Array(items.collect::<Result<_, _>>()?)
-            }
-            Kind::String => Self::String(string(value)?),
-            Kind::Scalar => match value {
-                "null" => Self::Null,
-                "true" => Self::Bool(true),
-                "false" => Self::Bool(false),
-                number => Self::Number(number.into()),
-            },
-        })
+        Parser { rest: value }.value(depth)
     }
 
     /// An object's members; nothing for any other value.
@@ -99,7 +71,13 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn to_text(&self) -> JsonText {
-        JsonText::assembled(self.to_string())
+        JsonText::assembled(self.to_json())
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        let mut text = String::new();
+        write(self, &mut text);
+        text
     }
 
     pub(crate) fn into_owned(self) -> Json<'static> {
@@ -117,6 +95,74 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Builds the tree in one pass. The syntax is known to be right, so it need only tell tokens apart.
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Parser<'a> {
+    fn value(&mut self, depth: usize) -> Result<Json<'a>, ParseError> {
+        match self.peek() {
+            b'"' => self.string().map(Json::String),
+            b'[' | b'{' if depth == 0 => Err(ParseError::TooDeep),
+            b'[' => self.entries(|parser| parser.value(depth - 1)).map(Json::Array),
+            b'{' => {
+                let members = self.entries(|it| Ok((it.string()?, it.value(depth - 1)?)))?;
+                match repeated_key(&members) {
+                    Some(key) => Err(ParseError::DuplicateKey(crate::text::excerpt(key, 64))),
+                    None => Ok(Json::Object(members)),
+                }
+            }
+            _ => {
+                let end =
+                    self.rest.bytes().position(|b| matches!(b, 0..=b' ' | b',' | b']' | b'}'));
+                Ok(match self.take(end.unwrap_or(self.rest.len())) {
+                    "null" => Json::Null,
+                    "true" => Json::Bool(true),
+                    "false" => Json::Bool(false),
+                    number => Json::Number(number.into()),
+                })
+            }
+        }
+    }
+
+    fn entries<T>(
+        &mut self,
+        entry: impl Fn(&mut Self) -> Result<T, ParseError>,
+    ) -> Result<Vec<T>, ParseError> {
+        let mut entries = Vec::new();
+        self.take(1);
+        while !matches!(self.peek(), b']' | b'}') {
+            entries.push(entry(self)?);
+        }
+        self.take(1);
+        Ok(entries)
+    }
+
+    fn string(&mut self) -> Result<Cow<'a, str>, ParseError> {
+        let (length, has_escape) = raw::string_extent(self.rest.as_bytes());
+        match self.take(length) {
+            quoted if has_escape => {
+                serde_json::from_str(quoted).map_err(|_| ParseError::NotUnicode)
+            }
+            quoted => Ok(quoted[1..length - 1].into()),
+        }
+    }
+
+    /// Skips white space and separators, and returns the first byte of the next token.
+    fn peek(&mut self) -> u8 {
+        let is_gap = |byte: &u8| matches!(byte, 0..=b' ' | b',' | b':');
+        self.take(self.rest.bytes().take_while(is_gap).count());
+        self.rest.bytes().next().unwrap_or(b']')
+    }
+
+    fn take(&mut self, length: usize) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at_checked(length).unwrap_or((self.rest, ""));
+        taken
+    }
+}
+
 /// Two readers can disagree about which of two equal keys counts, so a request has none.
 fn repeated_key<'m>(members: &'m [(Cow<'_, str>, Json<'_>)]) -> Option<&'m str> {
     let mut keys = members.iter().map(|(key, _)| key.as_ref());
@@ -130,9 +176,7 @@ fn repeated_key<'m>(members: &'m [(Cow<'_, str>, Json<'_>)]) -> Option<&'m str> 
 
 impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::new();
-        write(self, &mut text);
-        f.write_str(&text)
+        f.write_str(&self.to_json())
     }
 }
 
@@ -169,4 +213,23 @@ fn write_string(text: &str, out: &mut String) {
         out.push_str(text);
     }
     out.push('"');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_any_spacing_and_keeps_digits_and_order() {
+        let text =
+            " {\"z\\u0061\" :\r\n[ 1.10 ,-2e3,\ttrue , null,{ }, [] ], \"\": \"\\\\\\\"é,]\" } ";
+        let plain = r#"{"za":[1.10,-2e3,true,null,{},[]],"":"\\\"é,]"}"#;
+        assert_eq!(Json::parse(text, 3).unwrap().to_json(), plain);
+        assert!(matches!(Json::parse(text, 2), Err(ParseError::TooDeep)));
+        assert!(matches!(
+            Json::parse(r#"{"a":1,"\u0061":2}"#, 1),
+            Err(ParseError::DuplicateKey(_))
+        ));
+        assert!(matches!(Json::parse(r#"["\ud800"]"#, 1), Err(ParseError::NotUnicode)));
+    }
 }

@@ -18,7 +18,7 @@ use crate::{
 pub(super) fn encode(kind: Body, value: &Json<'_>) -> Result<(HeaderValue, Bytes), Unsendable> {
     let typed = |name, text: String| Ok((HeaderValue::from_static(name), text.into()));
     match (kind, value.as_scalar()) {
-        (Body::Json, _) => typed("application/json", value.to_string()),
+        (Body::Json, _) => typed("application/json", value.to_json()),
         (Body::Form(style), _) => {
             let mut form = String::new();
             pairs::write_members(&mut form, value, style)?;
