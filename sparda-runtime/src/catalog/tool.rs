@@ -122,12 +122,17 @@ impl Tool {
         settings: &Settings,
     ) -> Self {
         let is_write = self.effect == Effect::Write;
-        self.policy = entry.and_then(|e| e.policy).unwrap_or(settings.config.policies.writes);
+        let own_policy = entry.and_then(|entry| entry.policy);
+        self.policy = own_policy.unwrap_or(settings.config.policies.writes);
         let ask = |change| format!("A person can set {change} in sparda.json and rebuild the app.");
         let enable = || ask(format!("\"enabled\": true for {}", self.name));
         self.disabled = match (entry.and_then(|entry| entry.enabled), caution) {
             _ if is_write && !settings.writes_on => {
                 Some("SPARDA_WRITES=off disables every write. A person can unset it.".to_owned())
+            }
+            _ if !is_write && own_policy.is_some_and(|policy| policy != Policy::Allow) => {
+                let change = ask("\"write\": true, or remove \"policy\",".to_owned());
+                Some(format!("It is a read, and only a write can have a policy. {change}"))
             }
             (Some(true), _) if is_write && self.policy == Policy::Block => {
                 Some(format!("Its policy is block. {}", ask("another \"policy\"".to_owned())))

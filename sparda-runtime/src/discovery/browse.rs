@@ -66,7 +66,7 @@ pub(super) struct KnownError {
 pub(super) fn errors(tool: &Tool) -> Vec<KnownError> {
     let is_sent = tool.backend().is_some();
     let is_write = is_sent && tool.effect == Effect::Write;
-    let names_a_thing = tool.route().is_some_and(|route| route.template.to_string().contains('{'));
+    let names_a_thing = tool.route().is_some_and(|route| route.template.params().count() > 0);
     let possible = [
         (true, 400, "An argument is unknown or invalid; `error` names it."),
         (is_write && tool.policy == Policy::RequireHuman, 403, "A person declined the write."),

@@ -24,7 +24,7 @@ pub(super) fn page(markdown: &str) -> Fields {
 
 pub(super) fn tool(tool: &Tool) -> Fields {
     let input = tool.schema().exact();
-    let route = tool.route().map(|route| format!("`{} {}`. ", route.method, route.template));
+    let route = tool.route().map(|route| format!("`{route}`. "));
     let mut parts = vec![
         format!("# {}", tool.name),
         tool.description.trim().to_owned(),

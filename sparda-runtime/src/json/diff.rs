@@ -10,14 +10,27 @@ pub(crate) const WHOLE: &str = "$";
 /// Deeper than this, values are compared as they are written.
 const DEEPEST: usize = 32;
 
-/// The paths at which two values differ, such as `lines[0].quantity`.
-pub(crate) fn changed_paths(before: &str, after: &str) -> Vec<String> {
+/// One place at which two values differ.
+pub(crate) struct Change<'a> {
+    /// Such as `lines[0].quantity`.
+    pub(crate) path: String,
+    /// The value before and after, or nothing where there was no such member.
+    pub(crate) values: [&'a str; 2],
+}
+
+pub(crate) fn changes<'a>(before: &'a str, after: &'a str) -> Vec<Change<'a>> {
     let mut changed = Vec::new();
     compare(before, after, "", 0, &mut changed);
     changed
 }
 
-fn compare(before: &str, after: &str, path: &str, depth: usize, changed: &mut Vec<String>) {
+fn compare<'a>(
+    before: &'a str,
+    after: &'a str,
+    path: &str,
+    depth: usize,
+    changed: &mut Vec<Change<'a>>,
+) {
     match (raw::kind(before), raw::kind(after)) {
         _ if before == after => {}
         (Kind::Object, Kind::Object) if depth < DEEPEST => {
@@ -38,7 +51,10 @@ fn compare(before: &str, after: &str, path: &str, depth: usize, changed: &mut Ve
                 compare(before, after, &format!("{path}[{index}]"), depth + 1, changed);
             }
         }
-        _ => changed.push(if path.is_empty() { WHOLE } else { path }.to_owned()),
+        _ => {
+            let path = if path.is_empty() { WHOLE } else { path }.to_owned();
+            changed.push(Change { path, values: [before, after] });
+        }
     }
 }
 
@@ -76,8 +92,10 @@ mod tests {
     #[test]
     fn key_order_is_no_change() {
         let (a, b) = (r#"{"a":[{"x":1,"y":2}],"b":0}"#, r#"{"b":0,"a":[{"y":2,"x":1}]}"#);
-        assert!(changed_paths(a, b).is_empty());
+        assert!(changes(a, b).is_empty());
         assert_eq!(canonical(b), a);
-        assert_eq!(changed_paths(a, r#"{"a":[{"x":1,"y":3}],"c":0}"#), ["a[0].y", "b", "c"]);
+        let changed = changes(a, r#"{"a":[{"x":1,"y":3}],"c":0}"#);
+        let changed: Vec<_> = changed.iter().map(|it| (&*it.path, it.values)).collect();
+        assert_eq!(changed, [("a[0].y", ["2", "3"]), ("b", ["0", ""]), ("c", ["", "0"])]);
     }
 }

@@ -5,9 +5,7 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
-use rust_stemmers::{Algorithm, Stemmer};
-
-use crate::{catalog::Tool, text::words};
+use crate::{catalog::Tool, text::stems};
 
 const COMMON: &str = "a about after again all allow already an and any are as at be because been \
     before but by can cannot could did do does during each else few first for found from gave had \
@@ -38,7 +36,6 @@ const COMMON: &str = "a about after again all allow already an and any are as at
 
 const HIDDEN: &str = "***";
 
-static STEMMER: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
 static COMMON_STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(COMMON).collect());
 
 pub(super) struct Vocabulary(HashSet<String>);
@@ -73,9 +70,4 @@ impl Vocabulary {
         };
         text.split_inclusive(is_break).map(mask_piece).collect()
     }
-}
-
-/// The stems of the words in `text`, however it joins them: `customerIds` has two.
-pub(super) fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
-    words(text).into_iter().map(|word| STEMMER.stem(&word).into_owned())
 }

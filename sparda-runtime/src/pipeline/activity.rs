@@ -1,18 +1,25 @@
 //! Notices every write through the app, by MCP or by ordinary HTTP, here or on another replica.
 
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicU64, Ordering::SeqCst},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
 };
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use sparda_core::manifest::{Effect, Manifest};
+use tokio::time::Instant;
 
+use super::LONGEST_WRITE;
 use crate::backend::route::{Site, Template};
 
 pub(crate) struct Activity {
     begun: AtomicU64,
     ended: AtomicU64,
+    /// When each write in progress began, by its number.
+    running: Mutex<BTreeMap<u64, Instant>>,
     /// Routes with a harmless method that are known, or suspected, to have effects.
     unsafe_reads: Vec<Template>,
     /// Set by a store that replicas share.
@@ -39,7 +46,10 @@ pub(crate) struct Quiet {
 }
 
 /// A write in progress, until it is dropped.
-pub(crate) struct Writing(Arc<Activity>);
+pub(crate) struct Writing {
+    activity: Arc<Activity>,
+    number: u64,
+}
 
 impl Activity {
     pub(super) fn new(manifest: &Manifest, site: &Site) -> Self {
@@ -49,6 +59,7 @@ impl Activity {
         Self {
             begun: AtomicU64::new(0),
             ended: AtomicU64::new(0),
+            running: Mutex::default(),
             unsafe_reads: unsafe_reads.map(|tool| site.template(&tool.route)).collect(),
             watcher: OnceLock::new(),
             elsewhere: RwLock::new((Elsewhere::Unknown, 0)),
@@ -56,9 +67,10 @@ impl Activity {
     }
 
     pub(crate) fn begin(self: &Arc<Self>) -> Writing {
-        self.begun.fetch_add(1, SeqCst);
+        let (number, now) = (self.begun.fetch_add(1, SeqCst), Instant::now());
+        self.running.lock().insert(number, now);
         self.changed();
-        Writing(self.clone())
+        Writing { activity: self.clone(), number }
     }
 
     /// Begins a write if an ordinary request may be one.
@@ -79,8 +91,17 @@ impl Activity {
         (begun == ended).then_some(Quiet { here: ended, elsewhere })
     }
 
-    /// How many writes have begun in this process, and how many have ended.
+    /// How many writes have begun in this process, and how many have ended or are overdue.
     pub(crate) fn own(&self) -> (u64, u64) {
+        if self.ended.load(SeqCst) != self.begun.load(SeqCst) {
+            let mut running = self.running.lock();
+            while let Some(oldest) =
+                running.first_entry().filter(|it| it.get().elapsed() >= LONGEST_WRITE)
+            {
+                oldest.remove();
+                self.ended.fetch_add(1, SeqCst);
+            }
+        }
         let ended = self.ended.load(SeqCst);
         (self.begun.load(SeqCst), ended)
     }
@@ -110,7 +131,12 @@ impl Activity {
 
 impl Drop for Writing {
     fn drop(&mut self) {
-        self.0.ended.fetch_add(1, SeqCst);
-        self.0.changed();
+        let Self { activity, number } = self;
+        // One that was overdue has been counted, so its real end counts as a write of its own.
+        if activity.running.lock().remove(number).is_none() {
+            activity.begun.fetch_add(1, SeqCst);
+        }
+        activity.ended.fetch_add(1, SeqCst);
+        activity.changed();
     }
 }

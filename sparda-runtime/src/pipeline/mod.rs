@@ -8,7 +8,7 @@ use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use sparda_core::manifest::{self, Effect, Manifest};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
@@ -34,11 +34,15 @@ use crate::{
     shape::{self, View},
     store::{self, Store},
     telemetry::{self, Measured},
-    writes::{self, Elicitation, Writes},
+    writes::{self, Audit, Elicitation},
 };
 
 /// How long past its deadline a call is awaited, so that a stream cut at the deadline is heard.
 pub(crate) const GRACE: Duration = Duration::from_millis(50);
+
+/// A write that has run this long may never end. It is left to run as a background job would: it
+/// holds no place among the calls in flight, and no longer keeps answers from being recycled.
+const LONGEST_WRITE: Duration = Duration::from_secs(10 * 60);
 
 /// How long after it has begun a replica's ordinary write may still be unknown to the others.
 const ANNOUNCED_WITHIN: Duration = Duration::from_millis(100);
@@ -51,7 +55,7 @@ pub(crate) struct Pipeline {
     pub(crate) catalog: Catalog,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) replicas: Option<Arc<Replicas>>,
-    pub(crate) writes: Writes,
+    pub(crate) audit: Audit,
     pub(crate) learning: Arc<Learning>,
     pub(crate) activity: Arc<Activity>,
     pub(crate) bytes_in_flight: Arc<Gauge>,
@@ -74,7 +78,7 @@ pub(crate) struct Call<'a> {
 
 /// Leave to send one request to a backend.
 pub(crate) struct Pass {
-    _call: Lease,
+    call: Option<Lease>,
     bytes: Lease,
     permit: Permit,
     /// False for the reads that guard and prove a write.
@@ -143,7 +147,7 @@ impl Pipeline {
             learning,
             store,
             replicas,
-            writes: Writes::new(&settings),
+            audit: Audit::new(&settings),
             activity,
             bytes_in_flight: Gauge::new(limits.bytes_in_flight, "bytes", "bytesInFlight"),
             calls_in_flight: Gauge::new(limits.calls_in_flight, "calls", "callsInFlight"),
@@ -193,7 +197,7 @@ impl Pipeline {
         Ok(Pass {
             permit: self.learning.permit(usage)?,
             // A read for a write's sake runs in that write's place, so a busy moment spends no token.
-            _call: self.calls_in_flight.take(is_asked_for.into())?,
+            call: is_asked_for.then(|| self.calls_in_flight.take(1)).transpose()?,
             bytes: self.bytes_in_flight.take(0)?,
             is_asked_for,
             diagnosis: None,
@@ -211,7 +215,7 @@ impl Pipeline {
         caller: &Caller,
     ) -> Result<Reply, Failure> {
         let backend = tool.backend().ok_or(Failure::NoRoute)?;
-        let Pass { permit, bytes, is_asked_for, diagnosis, .. } = pass;
+        let Pass { call, permit, bytes, is_asked_for, diagnosis } = pass;
         let started = Instant::now();
         let mut observe = |sent: Result<&Reply, &Failure>| {
             telemetry::exchanged(tool, started.elapsed());
@@ -232,6 +236,12 @@ impl Pipeline {
             Err(_) => {
                 // The breaker hears of it now, since the write may never end.
                 observe(Err(&late));
+                if let Ok(sent) =
+                    timeout(LONGEST_WRITE.saturating_sub(tool.timeout), &mut sending).await
+                {
+                    return sent;
+                }
+                *call = None;
                 return sending.await;
             }
         };

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use sparda_core::manifest::Effect;
+
 use super::{Call, admit, shape_within};
 use crate::{
     answer::Answer,
@@ -71,7 +73,7 @@ impl Call<'_> {
         }
         admit::enabled(tool)?;
         self.pipeline.validate(tool, arguments)?;
-        let backend = tool.backend().filter(|_| tool.effect == sparda_core::manifest::Effect::Read);
+        let backend = tool.backend().filter(|_| tool.effect == Effect::Read);
         let backend = backend.ok_or_else(|| Answer::error(500, "Only a read can be a step."))?;
         self.fetch(tool, &backend.prepare(arguments)?, fresh).await
     }

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Clients pass an image to the model whole or not at all, and stop at 5 MB of base64.
-const LARGEST_MEDIA: usize = 3 << 20;
+pub(crate) const LARGEST_MEDIA: usize = 3 << 20;
 
 /// How a caller wants a read's result: the arguments that every read takes and none lists.
 #[derive(Clone, Default)]

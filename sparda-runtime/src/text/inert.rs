@@ -11,7 +11,7 @@ pub fn inert(text: &str) -> String {
 
 /// Valid JSON with the same meaning as `json`, on one line, whose strings can neither act on a
 /// terminal nor open a tag, link, code span or emphasis where Markdown is rendered.
-pub fn inert_json(json: &str) -> String {
+pub(crate) fn inert_json(json: &str) -> String {
     let risky = |c| !is_visible(c) || matches!(c, '<' | '[' | ']' | '`' | '*' | '~' | '&');
     let json = raw::minify(json);
     let mut characters = raw::with_strings_marked(&json).peekable();

@@ -4,8 +4,9 @@ mod inert;
 pub(crate) mod mask;
 mod words;
 
-pub use self::inert::{inert, inert_json};
-pub(crate) use self::words::words;
+pub use self::inert::inert;
+pub(crate) use self::inert::inert_json;
+pub(crate) use self::words::{stem, stems, words};
 
 /// The start of `text`, with an ellipsis if it had more than `chars` characters.
 pub(crate) fn excerpt(text: &str, chars: usize) -> String {

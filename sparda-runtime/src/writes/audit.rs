@@ -29,14 +29,14 @@ const OLD_FILES: u32 = 5;
 
 /// Records a line that the write cannot go on without.
 pub(super) async fn append(pipeline: &Pipeline, line: Line) -> Result<(), Answer> {
-    pipeline.writes.audit.append(&line).await?;
+    pipeline.audit.append(&line).await?;
     line.report(pipeline);
     Ok(())
 }
 
 /// Records what has already happened. A failure is logged, and changes nothing.
 pub(super) async fn note(pipeline: &Pipeline, line: Line) {
-    let _ = pipeline.writes.audit.append(&line).await;
+    let _ = pipeline.audit.append(&line).await;
     line.report(pipeline);
 }
 
@@ -94,7 +94,7 @@ impl Line {
             tool: write.tool.name.to_string(),
             principal: caller.principal.to_string(),
             caller: caller.id.to_string(),
-            route: write.tool.route().map(|route| format!("{} {}", route.method, route.template)),
+            route: write.tool.route().map(ToString::to_string),
             arguments,
         }
     }
@@ -121,7 +121,7 @@ impl Line {
     }
 }
 
-pub(super) struct Audit {
+pub(crate) struct Audit {
     app: &'static str,
     /// The lock keeps a rotation and an append apart.
     sink: Arc<Mutex<Sink>>,
@@ -134,7 +134,7 @@ enum Sink {
 }
 
 impl Audit {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
         let sink = match &settings.state_dir {
             _ if settings.audit_to_stdout => Sink::Stdout,
             Some(dir) => Sink::File(dir.join("audit.jsonl")),

@@ -54,12 +54,6 @@ pub(super) async fn confirm(call: Call<'_>, token: &str) -> Answered {
 /// Builds the request again, under today's configuration: a replica with other settings, or a newer
 /// build, may be the one to confirm it.
 fn restore(call: Call<'_>, pending: &Pending) -> Result<Write, Answer> {
-    let changed = || {
-        Answer::error(
-            409,
-            "The tool has changed since the preview. Nothing was written; call it again.",
-        )
-    };
     let tool = call.pipeline.catalog.find(&pending.tool).ok_or_else(changed)?;
     pipeline::enabled(&tool)?;
     let arguments = Json::from_valid(&pending.arguments, MAX_DEPTH).map_err(|_| changed())?;
@@ -69,6 +63,13 @@ fn restore(call: Call<'_>, pending: &Pending) -> Result<Write, Answer> {
     // A body of `null` is stored as none at all, so the bodies are not compared.
     let same = (&now.method, &now.path, &now.headers) == (&then.method, &then.path, &then.headers);
     if same { Ok(write) } else { Err(changed()) }
+}
+
+pub(super) fn changed() -> Answer {
+    Answer::error(
+        409,
+        "The tool has changed since the preview. Nothing was written; call it again.",
+    )
 }
 
 /// Takes one step towards a person's decision. `None` if the write has moved, and must be reread.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Shown, proof::Baseline};
+use super::{Shown, baseline::Baseline};
 use crate::{
     clock,
     crypto::Digest,
@@ -64,7 +64,7 @@ pub(super) enum Outcome {
     Started,
     /// It was sent, and no reply will ever come.
     Lost,
-    /// It was stopped before reaching the app.
+    /// It was stopped for good before reaching the app.
     Refused {
         status: u16,
     },
@@ -128,6 +128,16 @@ impl Ledger<'_> {
         let Pending { id, caller, .. } = &entry.pending;
         self.record(id, caller, outcome).await?;
         self.withdraw(id).await
+    }
+
+    /// Undoes [`Ledger::close`], for the one that won it and then sent nothing. The write is as it
+    /// was, with its approval and its expiry.
+    pub(super) async fn reopen(&self, entry: &Entry) -> Result<(), StoreError> {
+        // It stays claimed until its outcome is reset, which must not overwrite a later run's.
+        let claimed = Pending { stage: Stage::Claimed, ..entry.pending.clone() };
+        self.open(&claimed).await?;
+        let restored = put(&entry.pending);
+        self.0.swap(Table::Pending, &claimed.id, Expected::Anything, restored).await.map(drop)
     }
 
     pub(super) async fn withdraw(&self, id: &str) -> Result<bool, StoreError> {

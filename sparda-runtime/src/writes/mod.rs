@@ -5,22 +5,25 @@
 
 pub(crate) mod approval;
 mod audit;
+mod baseline;
 mod confirm;
 mod ledger;
 mod preview;
 mod proof;
+mod reader;
 mod repeat;
 mod run;
 mod tools;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use http::Method;
 use serde::{Deserialize, Serialize};
 use sparda_core::config::Policy;
 
-use self::audit::Audit;
 pub(crate) use self::{
     approval::{Elicitation, Question, Verdict},
+    audit::Audit,
     tools::tools,
 };
 use crate::{
@@ -29,7 +32,6 @@ use crate::{
     catalog::Tool,
     json::{Json, JsonText},
     pipeline::Call,
-    settings::Settings,
 };
 
 /// Takes a valid call to an enabled write as far as its policy allows.
@@ -47,16 +49,6 @@ pub(crate) async fn gate(
     }
 }
 
-pub(crate) struct Writes {
-    audit: Audit,
-}
-
-impl Writes {
-    pub(crate) fn new(settings: &Settings) -> Self {
-        Self { audit: Audit::new(settings) }
-    }
-}
-
 /// A write whose arguments are valid.
 struct Write {
     tool: Arc<Tool>,
@@ -69,13 +61,17 @@ struct Write {
 struct Shown {
     method: String,
     path: String,
-    #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")]
-    headers: std::collections::BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<JsonText>,
 }
 
 impl Write {
+    fn alters_its_target(&self) -> bool {
+        matches!(self.request.method, Method::PUT | Method::PATCH | Method::DELETE)
+    }
+
     fn shown(&self) -> Shown {
         let body = match self.tool.route() {
             Some(route) => route.shown_body(&self.arguments),

@@ -7,8 +7,9 @@ use sparda_core::config::Policy;
 use super::{
     Shown, Write,
     audit::{self, Event, Line},
+    baseline::Baseline,
     ledger::{self, Ledger, Pending, Stage},
-    proof::{Baseline, Reader},
+    reader::{Reader, Unseen},
 };
 use crate::{
     answer::{Answer, Answered},
@@ -109,7 +110,7 @@ struct Check {
 impl Assessment {
     /// The checks that are listed as passed without being repeated here are the pipeline's earlier
     /// stages and the audit log: if any of them fails, no preview is returned.
-    fn of(write: &Write, baseline: Option<&Result<Baseline, String>>) -> Self {
+    fn of(write: &Write, baseline: Option<&Result<Baseline, Unseen>>) -> Self {
         let passed = |name| Check { name, passed: true };
         let mut checks = vec![passed("arguments_valid"), passed("request_audited")];
         checks.extend(write.tool.route().map(|_| passed("own_route")));
@@ -125,11 +126,11 @@ impl Assessment {
             Some(Ok(baseline)) => {
                 checks.extend([
                     passed("target_read"),
-                    Check { name: "target_exists", passed: baseline.exists() },
+                    Check { name: "target_exists", passed: baseline.exists },
                 ]);
                 None
             }
-            Some(Err(reason)) => {
+            Some(Err(Unseen { reason, .. })) => {
                 checks.push(Check { name: "target_read", passed: false });
                 Some(reason.as_str())
             }

@@ -8,6 +8,7 @@ use super::{
     Write,
     audit::{self, Event, Line},
     ledger::{self, Ledger, Outcome},
+    reader::Reader,
     run::{self, Origin},
 };
 use crate::{
@@ -18,6 +19,8 @@ use crate::{
     replicas::SILENCE,
     store::{Change, Expected, StoreError, Table},
 };
+
+pub(super) const REPEAT_LATER: &str = "repeat this call later";
 
 pub(super) async fn run_unless_undelivered(call: Call<'_>, write: Write) -> Answered {
     let Call { pipeline, caller, .. } = call;
@@ -47,7 +50,8 @@ pub(super) async fn run_unless_undelivered(call: Call<'_>, write: Write) -> Answ
             return Ok(answer.recalling(data));
         }
         Some(Outcome::Started) => {
-            return Ok(run::outcome_unknown(pipeline, &write, "repeat this call later"));
+            let reader = Reader::nearest(pipeline, &write);
+            return Ok(run::outcome_unknown(reader.as_ref(), REPEAT_LATER));
         }
         _ => {}
     }

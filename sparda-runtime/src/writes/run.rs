@@ -14,8 +14,11 @@ use tracing::Instrument;
 use super::{
     Write,
     audit::{self, Event, Line},
+    baseline::{self, Baseline},
+    confirm,
     ledger::{Entry, Ledger, Outcome},
-    proof::{self, Baseline, Reader},
+    proof,
+    reader::Reader,
     repeat,
 };
 use crate::{
@@ -44,7 +47,8 @@ pub(super) async fn start(call: Call<'_>, write: Write, pass: Pass, origin: Orig
     pass.claim_probe(call.pipeline, &write.tool).await?;
     let (client, answer) = oneshot::channel();
     let (pipeline, caller) = (call.pipeline.clone(), call.caller.clone());
-    let run = Run { pipeline, caller, write, origin, overdue: Notify::new() };
+    let reader = Reader::nearest(&pipeline, &write);
+    let run = Run { pipeline, caller, write, reader, origin, overdue: Notify::new() };
     call.pipeline.tasks.spawn(run.finish(pass, client).in_current_span());
     answer.await.map_err(|_| Answer::undecided("outcome_unknown").with("instruction", READ_IT))
 }
@@ -52,16 +56,17 @@ pub(super) async fn start(call: Call<'_>, write: Write, pass: Pass, origin: Orig
 const READ_IT: &str = "The write may or may not have taken effect. Do not send it again: read the \
                        resource to find out.";
 
-pub(super) fn outcome_unknown(pipeline: &Pipeline, write: &Write, ask_again: &str) -> Answer {
+pub(super) fn outcome_unknown(reader: Option<&Reader>, ask_again: &str) -> Answer {
     Answer::undecided("outcome_unknown")
         .with("instruction", format!("{READ_IT} For the app's own answer, {ask_again}."))
-        .with_some("inspect", Reader::nearest(pipeline, write))
+        .with_some("inspect", reader)
 }
 
 struct Run {
     pipeline: Arc<Pipeline>,
     caller: Caller,
     write: Write,
+    reader: Option<Reader>,
     origin: Origin,
     overdue: Notify,
 }
@@ -109,11 +114,7 @@ impl Run {
                 let (answer, outcome) = self.conclude(sent, before).await;
                 (pass.diagnosed(answer), outcome)
             }
-            Err(refusal) => {
-                let status = refusal.status();
-                self.audit(Event::Refused { status }).await;
-                (refusal, Outcome::Refused { status })
-            }
+            Err(refusal) => self.refuse(refusal).await,
         };
         if let Some(key) = lock {
             // Should this fail, the lock expires by itself.
@@ -153,21 +154,40 @@ impl Run {
 
     /// Everything that can still stop the write. Returns its target as it stands.
     async fn prepare(&self, lock: &mut Option<String>) -> Result<Option<Baseline>, Answer> {
-        let reader = Reader::nearest(&self.pipeline, &self.write).filter(Reader::is_exact);
+        let Self { pipeline, caller, write, .. } = self;
         let previewed = match &self.origin {
-            Origin::Token(entry) => entry.pending.baseline.clone(),
+            Origin::Token(entry) => entry.pending.baseline.as_ref(),
             Origin::Allowed { .. } => None,
         };
-        let before = match (reader, previewed) {
+        let before = match (self.target(), previewed) {
             (Some(reader), Some(previewed)) => {
                 *lock = Some(self.lock_target(reader.path()).await?);
-                Some(reader.unchanged_since(&previewed, &self.pipeline, &self.caller).await?)
+                Some(baseline::unchanged_since(previewed, (write, reader), pipeline, caller).await?)
             }
-            (Some(reader), None) => reader.read(&self.pipeline, &self.caller).await.ok(),
-            (None, _) => None,
+            (Some(reader), None) => reader.read(pipeline, caller).await.ok(),
+            // The preview promised a check that this replica or build cannot make.
+            (None, Some(_)) => return Err(confirm::changed()),
+            (None, None) => None,
         };
-        audit::append(&self.pipeline, self.line(Event::Started)).await?;
+        audit::append(pipeline, self.line(Event::Started)).await?;
         Ok(before)
+    }
+
+    /// The read that shows the write's own target.
+    fn target(&self) -> Option<&Reader> {
+        self.reader.as_ref().filter(|reader| reader.is_exact())
+    }
+
+    /// Ends a write of which nothing was sent. If the obstacle may pass, the token is given back, so
+    /// that a person need not approve the same write again.
+    async fn refuse(&self, refusal: Answer) -> (Answer, Outcome) {
+        let status = refusal.status();
+        self.audit(Event::Refused { status }).await;
+        if matches!((&self.origin, status), (Origin::Token(_), 429 | 503)) {
+            let instruction = "Nothing was written. Wait, then confirm again with the same token.";
+            return (refusal.with("instruction", instruction), Outcome::Unused);
+        }
+        (refusal, Outcome::Refused { status })
     }
 
     /// Without this, two writes previewed against one state could both find it unchanged.
@@ -184,7 +204,7 @@ impl Run {
         while !self.pipeline.store.swap(Table::Locks, &key, Expected::Absent, hold()).await? {
             if tokio::time::Instant::now() >= give_up {
                 let message = "Another write to this target is still running. Nothing was written.";
-                return Err(Answer::error(409, message));
+                return Err(Answer::error(503, message));
             }
             sleep(Duration::from_millis(20)).await;
         }
@@ -215,63 +235,66 @@ impl Run {
         before: Option<Baseline>,
     ) -> (Answer, Outcome) {
         let Self { pipeline, caller, write, .. } = self;
-        let reply = match sent {
-            Ok(reply) => reply,
+        let (status, reply) = match sent {
+            Ok(reply) => (reply.status, Ok(reply)),
+            // The handler answered, so a body that cannot be shown does not make the write a failure.
+            Err(failure @ Failure::Unreadable { status, .. }) => (status, Err(failure)),
             Err(failure) => return self.fail(failure).await,
         };
-        let status = reply.status;
         self.audit(Event::Finished { status }).await;
-        let data = reply.json().map(|data| Abridged::to(REMEMBERED_BYTES, data));
+        let readable = reply.as_ref().ok();
+        let data = readable.and_then(Reply::json).map(|data| Abridged::to(REMEMBERED_BYTES, data));
         let proof = match status {
-            ..400 => Some(proof::gather(pipeline, caller, write, &reply, before).await),
+            ..400 => {
+                Some(proof::gather(pipeline, caller, write, readable, self.target(), before).await)
+            }
             _ => None,
         };
-        let answer = pipeline.shape(&write.tool, reply, None).await.with_some("proof", proof);
-        (answer, Outcome::Finished { status, data })
+        let answer = match reply {
+            Ok(reply) => pipeline.shape(&write.tool, reply, None).await,
+            Err(failure) => Answer::new(status).with("note", failure.to_string()),
+        };
+        (answer.with_some("proof", proof), Outcome::Finished { status, data })
     }
 
     async fn fail(&self, failure: Failure) -> (Answer, Outcome) {
         let status = failure.status();
-        let (event, answer, outcome) = match failure {
+        match failure {
             Failure::Unreachable(_) | Failure::WrongRoute(_) | Failure::NoRoute => {
-                (Event::Refused { status }, failure.into(), Outcome::Refused { status })
-            }
-            // The handler answered, so a body that cannot be shown does not make the write a failure.
-            Failure::Unreadable { status, .. } => {
-                let answer = Answer::new(status).with("note", failure.to_string());
-                (Event::Finished { status }, answer, Outcome::Finished { status, data: None })
+                self.refuse(failure.into()).await
             }
             Failure::Panicked => {
+                self.audit(Event::Finished { status }).await;
                 let answer = Answer::from(failure).with("instruction", READ_IT);
-                (Event::Finished { status }, answer, Outcome::Finished { status, data: None })
+                (answer, Outcome::Finished { status, data: None })
             }
-            Failure::TimedOut(_) | Failure::Interrupted(_) | Failure::Diverted(_) => {
+            _ => {
+                self.audit(Event::Unknown).await;
                 let answer = Answer::undecided("outcome_unknown")
                     .with("error", failure.to_string())
                     .with("instruction", READ_IT)
-                    .with_some("inspect", Reader::nearest(&self.pipeline, &self.write));
-                (Event::Unknown, answer, Outcome::Lost)
+                    .with_some("inspect", self.reader.as_ref());
+                (answer, Outcome::Lost)
             }
-        };
-        self.audit(event).await;
-        (answer, outcome)
+        }
     }
 
     fn unknown(&self) -> Answer {
         let ask_again = match self.origin {
             Origin::Token(_) => "call sparda_confirm with the same token later",
-            Origin::Allowed { .. } => "repeat this call later",
+            Origin::Allowed { .. } => repeat::REPEAT_LATER,
         };
-        outcome_unknown(&self.pipeline, &self.write, ask_again)
+        outcome_unknown(self.reader.as_ref(), ask_again)
     }
 
     async fn remember(&self, outcome: Outcome) {
-        let key = match &self.origin {
-            Origin::Token(entry) => &entry.pending.id,
-            Origin::Allowed { key, .. } => key,
-        };
         let (ledger, caller) = (Ledger(&*self.pipeline.store), self.caller.id.to_string());
-        if let Err(error) = ledger.record(key, &caller, outcome).await {
+        let stored = match &self.origin {
+            Origin::Token(entry) if outcome == Outcome::Unused => ledger.reopen(entry).await,
+            Origin::Token(entry) => ledger.record(&entry.pending.id, &caller, outcome).await,
+            Origin::Allowed { key, .. } => ledger.record(key, &caller, outcome).await,
+        };
+        if let Err(error) = stored {
             tracing::warn!(%error, "a write's outcome could not be stored");
         }
     }

@@ -50,8 +50,7 @@ impl Builtin for ListDisabled {
             let view = View::take_from(&mut arguments)?;
             let snapshot = call.pipeline.catalog.snapshot();
             let disabled = snapshot.all().filter_map(|tool| {
-                let route =
-                    tool.route().map(|route| format!("{} {}", route.method, route.template));
+                let route = tool.route().map(ToString::to_string);
                 Some(
                     json!({ "name": tool.name, "route": route, "reason": tool.disabled.as_ref()? }),
                 )

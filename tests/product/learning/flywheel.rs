@@ -1,5 +1,6 @@
 //! Repeated reads come from memory, and never mislead.
 
+use axum::http::request::Parts;
 use tokio::time::Instant;
 
 use super::*;
@@ -148,4 +149,20 @@ async fn it_recycles_only_where_writes_are_seen_and_says_why_not() {
         assert_eq!(flywheel["active"], why_not.is_none());
         assert!(why_not.is_none_or(|word| text(&flywheel["reason"]).contains(word)));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_hangs_stops_recycling_for_ten_minutes_and_again_when_it_ends() {
+    let live = Live::new(|request: Parts| wait(if request.method == "POST" { 601_000 } else { 0 }));
+    let app = App::live(&live);
+    let reading = async {
+        wait(599_000).await;
+        assert!(!is_recycled(&job_times(&app.agent, 4).await));
+        wait(1500).await;
+        assert!(is_recycled(&job_times(&app.agent, 4).await));
+        wait(600).await;
+    };
+    tokio::join!(biased; app.agent.send("POST", "/jobs/9", ""), reading);
+    assert!(!is_recycled(&job(&app.agent).await));
+    assert!(is_recycled(&job(&app.agent).await));
 }

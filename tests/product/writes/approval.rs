@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use axum::{Router, http::StatusCode, routing::get};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 use sparda_core::{config::Policy, manifest};
 use sparda_support::Client;
-use tokio::time::sleep;
+use tokio::{sync::watch, time::sleep};
 
-use super::{confirm, new_text, preview};
+use super::{confirm, new_text, preview, under};
 use crate::harness::{App, assert_refused};
 
 fn eliciting(app: &App) -> Client {
@@ -195,4 +196,51 @@ async fn a_large_file_is_shown_by_its_size_and_digest() {
         client.call("upload", json!({ "body": body })).await["preview"]["body"]["file"],
         json!({ "name": "zeros", "bytes": 3000, "sha256": "c81ca5eda5947c7826ad046fdbdc2a25a846b835a6c34c237cc8b3afbe9ec6cc" })
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_outlasts_an_obstacle_that_passes() {
+    let status = watch::Sender::new(StatusCode::OK);
+    let shown = status.subscribe();
+    let note = get(async move || (*shown.borrow(), "{}")).put(async || StatusCode::NO_CONTENT);
+    let app = App::around(Router::new().route("/notes/{id}", note), under(Policy::RequireHuman));
+    let token = preview(&app.client, "put_note", new_text()).await;
+    app.client.decide(true).await;
+
+    status.send_replace(StatusCode::BAD_GATEWAY);
+    for _ in 0..3 {
+        assert_refused(&confirm(&app.client, &token).await, 503, "could not be checked");
+    }
+    status.send_replace(StatusCode::OK);
+    let refusal = confirm(&app.client, &token).await;
+    assert_refused(&refusal, 503, "get_note is quarantined");
+    assert!(refusal["instruction"].as_str().unwrap().contains("same token"));
+
+    sleep(Duration::from_millis(refusal["retryInMs"].as_u64().unwrap())).await;
+    assert_eq!(confirm(&app.client, &token).await["status"], 204);
+    assert_eq!(confirm(&app.client, &token).await["firstStatus"], 204);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_that_was_given_back_still_expires_and_can_be_declined() {
+    for status in [410, 403] {
+        let app = App::writable(Policy::RequireHuman);
+        let token = preview(&app.client, "put_note", new_text()).await;
+        let id = app.scratch.audit()[0]["id"].take();
+        app.client.decide(true).await;
+        let log = app.scratch.path().join("audit.jsonl");
+        std::fs::remove_file(&log).and_then(|()| std::fs::create_dir(&log)).unwrap();
+        sleep(Duration::from_secs(100)).await;
+        assert_refused(&confirm(&app.client, &token).await, 503, "audit log");
+        std::fs::remove_dir(log).unwrap();
+        if status == 403 {
+            let path = format!("/mcp/pending/{}", id.as_str().unwrap());
+            app.client.operator().send("POST", &path, r#"{"approve":false}"#).await;
+        }
+        sleep(Duration::from_secs(21)).await;
+        assert_eq!(
+            (&confirm(&app.client, &token).await["status"], app.writes()),
+            (&json!(status), 0)
+        );
+    }
 }

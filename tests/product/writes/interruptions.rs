@@ -173,3 +173,18 @@ async fn the_last_free_place_is_enough_for_a_write_and_its_reads() {
     let answer = confirm(&app.client, &preview(&app.client, "put_note", new_text()).await).await;
     assert_eq!(answer["proof"]["after"]["text"], "new");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_hangs_gives_up_its_place_and_still_runs_to_its_end() {
+    let app = App::with(|t| under(Policy::Allow)(t).__configure(|c| c.limits.calls_in_flight = 1));
+    app.lab.hold_at.send_replace(Some(3));
+    assert_eq!(app.client.call("put_note", new_text()).await["state"], "outcome_unknown");
+    assert_refused(&app.client.call("flat", json!({})).await, 503, "callsInFlight");
+    tokio::time::sleep(Duration::from_secs(601)).await;
+    assert_eq!(app.client.call("flat", json!({})).await["status"], 200);
+
+    app.lab.hold_at.send_replace(None);
+    app.mounted.handle().writes_finished().await;
+    assert_eq!(app.client.call("put_note", new_text()).await["state"], "already_ran");
+    assert_eq!(app.lab.count("wrote"), 1);
+}

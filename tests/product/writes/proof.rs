@@ -1,13 +1,22 @@
 //! A write is checked against its preview before, and read back after.
 
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
 use axum::{
-    Router,
+    Json, Router,
     response::Redirect,
     routing::{get, post},
 };
 use lab::Note;
 use serde_json::{Value, json};
 use sparda_core::config::Policy;
+use tokio::time::{Instant, sleep};
 
 use super::{confirm, new_text, preview, under};
 use crate::harness::{App, assert_refused};
@@ -80,7 +89,7 @@ async fn fields_that_change_by_themselves_do_not_count() {
     let app = App::writable(Policy::Confirm);
     app.set_note(Note { restless: true, ..Note::default() });
     let token = preview(&app.client, "put_note", new_text()).await;
-    tokio::time::sleep(std::time::Duration::from_secs(30)).await;
+    sleep(Duration::from_secs(30)).await;
     assert_eq!(confirm(&app.client, &token).await["proof"]["changed"], json!(["restless", "text"]));
 }
 
@@ -120,4 +129,52 @@ async fn a_proof_says_when_it_is_cut_and_takes_no_redirect_for_a_creation() {
         .route("/users/{name}", get(async || "always here"));
     let app = App::around(router, under(Policy::Confirm));
     assert!(write(&app, "purge", json!({})).await["proof"]["unavailable"].is_string());
+}
+
+/// Confirms a write to note 1 while ordinary writes go through the app without a pause. The note's
+/// field `name` is `value` of the number of reads so far and of the milliseconds since the start.
+async fn confirm_on_a_busy_app(name: &'static str, value: fn(u64, u64) -> Value) -> Value {
+    let (started, reads) = (Instant::now(), Arc::new(AtomicU64::new(0)));
+    let show = async move || {
+        let elapsed = started.elapsed().as_millis().try_into().unwrap();
+        Json(json!({ name: value(reads.fetch_add(1, Relaxed), elapsed) }))
+    };
+    let router = Router::new()
+        .route("/notes/{id}", get(show).put(async || ()))
+        .route("/purge", post(async || sleep(Duration::from_secs(500)).await));
+    let app = App::around(router, under(Policy::Confirm));
+    let confirming = async {
+        let token = preview(&app.client, "put_note", new_text()).await;
+        sleep(Duration::from_secs(30)).await;
+        confirm(&app.client, &token).await
+    };
+    tokio::join!(biased; app.client.send("POST", "/purge", ""), confirming).1
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_a_busy_app_only_counts_and_clocks_pass_for_changing_by_themselves() {
+    type Field = fn(u64, u64) -> Value;
+    let cases: [(_, Field, _); 8] = [
+        ("views", |reads, _| json!(reads * 3), 200),
+        ("uptime", |_, ms| json!(ms / 1000), 200),
+        ("expires_in", |_, ms| json!(3600 - ms / 1000), 200),
+        ("now", |_, ms| json!(format!("2027-01-02T10:00:{:02}Z", ms / 1000)), 200),
+        ("title", |reads, _| json!(format!("edit {reads}")), 409),
+        ("balance", |_, ms| json!(ms / 1000 * 25), 409),
+        ("stock", |reads, _| json!(100 - reads), 409),
+        // The write itself sets this one.
+        ("text", |reads, _| json!(reads), 409),
+    ];
+    for (name, value, status) in cases {
+        let answer = confirm_on_a_busy_app(name, value).await;
+        assert_eq!(answer["status"], status, "{name}: {answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_write_whose_reply_cannot_be_shown_is_still_proved() {
+    let garbled = async || ([("content-encoding", "gzip")], "not gzip");
+    let router = Router::new().route("/notes/{id}", get(async || "{}").put(garbled));
+    let answer = write(&App::around(router, under(Policy::Confirm)), "put_note", new_text()).await;
+    assert_eq!((&answer["status"], &answer["proof"]["after"]), (&json!(200), &json!("{}")));
 }

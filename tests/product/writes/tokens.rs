@@ -125,3 +125,11 @@ async fn a_full_table_refuses_and_never_evicts() {
     tokio::time::sleep(Duration::from_secs(6)).await;
     assert_eq!(create().await["status"], 202);
 }
+
+#[tokio::test]
+async fn a_read_that_is_given_a_policy_is_not_served_without_it() {
+    let app = App::with(|tools| {
+        tools.__configure(|c| c.tools.get_mut("whoami").unwrap().policy = Some(Policy::Block))
+    });
+    assert_refused(&app.client.call("whoami", json!({})).await, 403, "only a write can have");
+}

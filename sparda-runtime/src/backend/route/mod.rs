@@ -4,7 +4,10 @@ mod body;
 mod pairs;
 mod template;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -30,6 +33,11 @@ pub(crate) type AppResponse =
 pub(crate) trait App: Send + Sync {
     /// Whether requests reach the router as they were built, and [`App::send`] checks its choice.
     fn in_process(&self) -> bool;
+
+    /// The name of its framework, where that is known, which chooses the templates of `generate`.
+    fn framework(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Sends a request through all of the app's middleware to `route`. In process, no other
     /// route's handler may run.
@@ -59,6 +67,10 @@ impl Site {
 
     pub(crate) fn in_process(&self) -> bool {
         self.app.in_process()
+    }
+
+    pub(crate) fn framework(&self) -> Option<&'static str> {
+        self.app.framework()
     }
 
     pub(crate) fn template(&self, route: &Route) -> Template {
@@ -129,6 +141,13 @@ impl RouteBackend {
             Some(_) => Err(Failure::WrongRoute(path).into()),
             None => Ok(path),
         }
+    }
+}
+
+/// As `sparda.json` spells a route: `GET /orders/{id}`.
+impl fmt::Display for RouteBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.template)
     }
 }
 

@@ -24,7 +24,7 @@ impl Prompt {
     pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
     pub(super) fn new(tool: &Tool, status: u16, message: &str) -> Self {
-        let route = tool.route().map(|route| format!(" ({} {})", route.method, route.template));
+        let route = tool.route().map(|route| format!(" ({route})"));
         let reason =
             http::StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
         let question = format!(

@@ -11,8 +11,8 @@ use crate::{
         Json,
         raw::{self, Kind},
     },
-    learn::vocabulary::stems,
     pipeline::Pipeline,
+    text::stems,
 };
 
 const DEEPEST: usize = 6;
@@ -131,7 +131,7 @@ fn same_parameter(origin: &Read, tool: &Tool, argument: &str, value: &str) -> Op
     let prefix = |tool: &Tool| {
         let route = tool.route()?;
         let param = route.template.params().find(|p| route.path_argument(p) == Some(argument))?;
-        Some(route.template.to_string().split_once(&format!("{{{param}}}"))?.0.to_owned())
+        Some(route.template.as_str().split_once(&format!("{{{param}}}"))?.0.to_owned())
     };
     let is_same = prefix(tool)? == prefix(&origin.tool)?
         && scalar(raw::field(&origin.arguments, argument)?)? == value;
@@ -174,10 +174,10 @@ fn places(
 /// belongs to: `user_id` agrees with the `id` of `/users/{id}`, and so does the `id` of `/users`.
 fn names_agree(from: &Tool, field: &str, to: &Tool, argument: &str) -> bool {
     let noun = |tool: &Tool, param: Option<&str>| {
-        let path = tool.route().map(|route| route.template.to_string()).unwrap_or_default();
+        let path = tool.route().map_or("", |route| route.template.as_str());
         let before = param.and_then(|name| path.split_once(&format!("{{{name}}}")));
         let literal = before
-            .map_or(&*path, |(before, _)| before)
+            .map_or(path, |(before, _)| before)
             .rsplit('/')
             .find(|s| !s.is_empty() && !s.contains('{'));
         literal.and_then(|segment| stems(segment).last())

@@ -17,6 +17,7 @@ use std::{
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 use serde::{Deserialize, Serialize};
+use sparda_core::manifest::Effect;
 use tokio::time::Instant;
 
 use self::links::{Link, Reading};
@@ -284,12 +285,8 @@ impl Circuit {
 impl Step {
     /// `None` unless `tool` is a read of the app's own.
     fn new(tool: &Tool, links: Vec<Link>) -> Option<Self> {
-        let route = tool.route().filter(|_| tool.effect == sparda_core::manifest::Effect::Read)?;
-        Some(Self {
-            tool: tool.name.to_string(),
-            route: format!("{} {}", route.method, route.template),
-            links,
-        })
+        let route = tool.route().filter(|_| tool.effect == Effect::Read)?;
+        Some(Self { tool: tool.name.to_string(), route: route.to_string(), links })
     }
 }
 
