@@ -63,7 +63,7 @@ async fn what_would_not_be_a_name_a_type_or_a_path_is_refused() {
         ("handler", &handler, "state", json!("()> { evil() }"), "not a plain Rust type"),
         ("handler", &handler, "body", json!({ "a": "[u8; evil()]" }), "not a plain Rust type"),
         ("handler", &handler, "body", json!({ "a": "u8, b: u8" }), "not a plain Rust type"),
-        ("resource", &resource, "name", json!("state"), "another `State`"),
+        ("resource", &resource, "name", json!("result"), "another `Result`"),
         ("resource", &resource, "plural", json!("a\"b"), "not a name"),
         ("resource", &resource, "fields", json!({ "id": "u8" }), "leave out `id`"),
         ("test", &test, "router", json!("evil(); app"), "not a Rust path"),

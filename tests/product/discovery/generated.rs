@@ -1,4 +1,5 @@
-//! Code from each built-in template goes into a copy of the shop, through `gen`, and is run.
+//! Code from each built-in template goes through `gen` and is run: in a copy of the shop for axum,
+//! and in two fixtures for the other frameworks.
 
 use std::{fs, path::Path, process::Command};
 
@@ -84,6 +85,52 @@ async fn generated_code_compiles_in_the_shop_and_becomes_tools() {
         .unwrap();
     let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
     assert!(printed.contains("test result: ok. 3 passed"), "{printed}");
+}
+
+/// The fixtures are in the workspace, whose build has the frameworks already.
+#[tokio::test]
+async fn the_fixtures_hold_what_is_generated_for_actix_web_and_rocket() {
+    let server = Server::shop();
+    let rate = json!({
+        "name": "rate product", "path": "/products/{productId}/ratings/{*rest}", "description": "Rate.",
+        "state": "crate::Shelf", "params": { "productId": "u32" },
+        "query": { "notifyOwner": "Option<bool>" }, "body": { "stars": "u8", "type": "Vec<String>" },
+        "reply": { "meanStars": "f64" },
+    });
+    let files = [
+        ("src/rate.rs", "handler", rate),
+        (
+            "src/ping.rs",
+            "handler",
+            json!({ "name": "get", "path": "/ping", "description": "Ping." }),
+        ),
+        (
+            "src/products.rs",
+            "resource",
+            json!({ "name": "product", "fields": { "soldIn": "u16" } }),
+        ),
+        (
+            "tests/generated/read.rs",
+            "test",
+            json!({ "tool": "get_products", "router": "crate::app", "arguments": {} }),
+        ),
+    ];
+    for framework in ["actix", "rocket"] {
+        for (file, template, mut args) in files.clone() {
+            args["framework"] = json!(framework);
+            let code = code(&server, template, args).await;
+            let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+            let path = fixtures.join(format!("generated-{framework}/{file}"));
+            if std::env::var_os("UPDATE_FIXTURES").is_some() {
+                fs::write(&path, &code).unwrap();
+            }
+            let is_same = fs::read_to_string(&path).unwrap().lines().eq(code.lines());
+            assert!(
+                is_same,
+                "{path:?} differs: run with UPDATE_FIXTURES=1, then `cargo sparda gen`"
+            );
+        }
+    }
 }
 
 async fn code(server: &Server, template: &str, args: Value) -> String {

@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use sparda_core::{config::Policy, manifest::Effect, schema};
 
-use super::rust;
+use super::{
+    dialect::{DIALECTS, Dialect},
+    rust,
+};
 use crate::{
     answer::Answer,
     discovery::{invalid, resolve},
@@ -16,16 +19,17 @@ use crate::{
 
 pub(super) struct Builtin {
     pub(super) name: &'static str,
-    pub(super) source: &'static str,
+    pub(super) help: &'static str,
     pub(super) schema: fn() -> Value,
     /// Turns valid arguments into the template's variables.
-    pub(super) prepare: fn(&Pipeline, &Json<'_>) -> Result<Value, Answer>,
+    prepare: fn(&Pipeline, &Dialect, &Json<'_>) -> Result<Value, Answer>,
 }
 
 pub(super) static BUILTINS: [Builtin; 3] = [
     Builtin {
         name: "handler",
-        source: include_str!("templates/handler.rs.tera"),
+        help: "A module with one annotated handler, for you to fill in. params, query, body and \
+               reply map field names to Rust types; state is the path of the app's state type.",
         schema: || {
             let method = json!({ "enum": ["GET", "POST", "PUT", "PATCH", "DELETE"] });
             let properties = json!({
@@ -38,7 +42,8 @@ pub(super) static BUILTINS: [Builtin; 3] = [
     },
     Builtin {
         name: "resource",
-        source: include_str!("templates/resource.rs.tera"),
+        help: "A module with annotated handlers that list, fetch, create, replace and delete a \
+               resource, kept in memory. fields maps names to Rust types.",
         schema: || {
             object(
                 json!({ "name": text(), "plural": text(), "fields": map() }),
@@ -49,7 +54,8 @@ pub(super) static BUILTINS: [Builtin; 3] = [
     },
     Builtin {
         name: "test",
-        source: include_str!("templates/test.rs.tera"),
+        help: "A file for tests/ that calls a tool through MCP. router is the path of a function \
+               that takes nothing and returns the app without SPARDA; headers are sent with the call.",
         schema: || {
             let arguments = json!({ "type": "object" });
             let properties = json!({ "tool": text(), "router": text(), "arguments": arguments, "headers": map() });
@@ -63,59 +69,63 @@ pub(super) fn find(name: &str) -> Option<&'static Builtin> {
     BUILTINS.iter().find(|builtin| builtin.name == name)
 }
 
-fn handler(_: &Pipeline, args: &Json<'_>) -> Result<Value, Answer> {
-    let (name, path) = (string(args, "name"), string(args, "path"));
+impl Builtin {
+    /// The name of its template for the app's framework, and that template's variables.
+    pub(super) fn instantiate(
+        &self,
+        pipeline: &Pipeline,
+        args: &Json<'_>,
+    ) -> Result<(String, Value), Answer> {
+        let framework = args.get("framework").and_then(Json::as_str).or(pipeline.site.framework());
+        let dialect = DIALECTS.iter().find(|dialect| Some(dialect.name) == framework);
+        let dialect = dialect
+            .ok_or_else(|| invalid("`framework` is missing, and a proxy cannot tell the app's."))?;
+        let mut values = (self.prepare)(pipeline, dialect, args)?;
+        values["serde"] = json!(dialect.serde);
+        Ok((format!("{}/{}", dialect.name, self.name), values))
+    }
+}
+
+fn handler(_: &Pipeline, dialect: &Dialect, args: &Json<'_>) -> Result<Value, Answer> {
+    let name = string(args, "name");
     if rust::snake(name).map_err(invalid)? == "routes" {
         return Err(invalid("`name`: the module has a `routes` of its own. Choose another name."));
     }
-    let names = parameters(path)?;
-    if let Some((stray, _)) = pairs(args, "params").find(|(name, _)| !names.contains(name)) {
+    let (path, params) = dialect.path(string(args, "path"))?;
+    let is_stray = |(name, _): &(&str, &str)| params.iter().all(|(known, _)| known != name);
+    if let Some((stray, _)) = pairs(args, "params").find(is_stray) {
         return Err(invalid(format_args!("`params`: the path has no parameter {stray:?}.")));
     }
     let type_of = |name| args.get("params").and_then(|all| all.get(name)?.as_str());
-    let params = names.iter().map(|name| (*name, type_of(name).unwrap_or("String")));
+    let params = params.into_iter().map(|(name, usual)| (name, type_of(name).unwrap_or(usual)));
     let default_method = if args.get("body").is_some() { "POST" } else { "GET" };
-    let inputs = [
-        ("Path", "params", fields(params)?),
-        ("Query", "query", fields(pairs(args, "query"))?),
-        ("Json", "body", fields(pairs(args, "body"))?),
-    ];
-    let inputs = inputs.into_iter().filter(|(.., fields)| !fields.is_empty()).map(
-        |(extractor, name, fields)| json!({ "extractor": extractor, "name": name, "fields": fields }),
-    );
-    Ok(json!({
+    let mut values = json!({
         "name": name,
+        "Name": rust::pascal(name).map_err(invalid)?,
         "path": path,
         "method": args.get("method").and_then(Json::as_str).unwrap_or(default_method),
         "description": string(args, "description"),
         "state": string(args, "state"),
-        "inputs": inputs.collect::<Vec<_>>(),
-        "reply": fields(pairs(args, "reply"))?,
-    }))
-}
-
-/// The parameters of a path that axum accepts.
-fn parameters(path: &str) -> Result<Vec<&str>, Answer> {
-    let wrong = || invalid("`path`: expected a path like /orders/{id}/notes.");
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '~');
-    let mut names = Vec::new();
-    let mut segments = path.strip_prefix('/').ok_or_else(wrong)?.split('/').peekable();
-    while let Some(segment) = segments.next() {
-        match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            Some(name) if segments.peek().is_none() => {
-                names.push(name.strip_prefix('*').unwrap_or(name));
-            }
-            Some(name) => names.push(name),
-            None if segment.chars().all(is_plain) => {}
-            None => return Err(wrong()),
+    });
+    let mut structs = Vec::new();
+    for (part, derive, fields) in [
+        ("params", dialect.params_derive, fields(params)?),
+        ("query", Some(dialect.query_derive), fields(pairs(args, "query"))?),
+        ("body", Some("Deserialize"), fields(pairs(args, "body"))?),
+        ("reply", Some("Serialize"), fields(pairs(args, "reply"))?),
+    ] {
+        if derive.is_some() && !fields.is_empty() {
+            structs.push(json!({ "name": part, "derive": derive, "fields": fields }));
         }
+        values[part] = fields.into();
     }
-    Ok(names)
+    values["structs"] = structs.into();
+    Ok(values)
 }
 
-fn resource(_: &Pipeline, args: &Json<'_>) -> Result<Value, Answer> {
-    const IN_USE: &str = "Arc BTreeMap Clone Default Deserialize Json Mutex MutexGuard Option Path \
-        PoisonError Result Router S Send Serialize State StatusCode String Sync Vec";
+fn resource(_: &Pipeline, dialect: &Dialect, args: &Json<'_>) -> Result<Value, Answer> {
+    const IN_USE: &str = "BTreeMap Clone Deserialize HttpResponse Json Mutex MutexGuard Option Path \
+        PoisonError Result Router S Send Serialize Status StatusCode String Sync Vec";
     let name = string(args, "name");
     let type_name = rust::pascal(name).map_err(invalid)?;
     if IN_USE.split(' ').any(|used| used == type_name) {
@@ -128,11 +138,13 @@ fn resource(_: &Pipeline, args: &Json<'_>) -> Result<Value, Answer> {
     }
     let plural = args.get("plural").and_then(Json::as_str).map_or_else(|| plural(name), Into::into);
     rust::snake(&plural).map_err(invalid)?;
+    let path = format!("/{}", words(&plural).join("-"));
     Ok(json!({
-        "name": name,
+        "Name": type_name,
         "noun": words(name).join(" "),
         "nouns": words(&plural).join(" "),
-        "path": format!("/{}", words(&plural).join("-")),
+        "item": dialect.path(&format!("{path}/{{id}}"))?.0,
+        "path": path,
         "fields": fields(pairs(args, "fields"))?,
     }))
 }
@@ -146,7 +158,7 @@ fn plural(noun: &str) -> String {
     }
 }
 
-fn test(pipeline: &Pipeline, args: &Json<'_>) -> Result<Value, Answer> {
+fn test(pipeline: &Pipeline, _: &Dialect, args: &Json<'_>) -> Result<Value, Answer> {
     let name = string(args, "tool");
     let unknown = || Answer::error(404, pipeline.catalog.unknown(name));
     let tool = resolve(pipeline, name).ok_or_else(unknown)?;
@@ -186,7 +198,8 @@ fn pairs<'a>(args: &'a Json<'a>, name: &str) -> impl Iterator<Item = (&'a str, &
     members.filter_map(|(key, value)| Some((&**key, value.as_str()?)))
 }
 
-fn object(properties: Value, required: &[&str]) -> Value {
+fn object(mut properties: Value, required: &[&str]) -> Value {
+    properties["framework"] = json!({ "enum": DIALECTS.each_ref().map(|dialect| dialect.name) });
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 

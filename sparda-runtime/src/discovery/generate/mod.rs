@@ -1,6 +1,7 @@
 //! `generate`: Rust from a tera template. It returns text and writes nothing.
 
 mod builtin;
+mod dialect;
 mod rust;
 
 use std::sync::OnceLock;
@@ -48,14 +49,17 @@ impl Templates {
         }
         let schema = self.schema(name).ok_or_else(|| unknown("template", name, self.names()))?;
         Schema::new(schema).validate(&mut args, pipeline.settings.config.limits.nesting)?;
-        let (engine, values) = match (self.own_engine(name), builtin::find(name)) {
-            (None, Some(builtin)) => (self.builtin_engine()?, (builtin.prepare)(pipeline, &args)?),
+        let (engine, (name, values)) = match (self.own_engine(name), builtin::find(name)) {
+            (None, Some(builtin)) => {
+                (self.builtin_engine()?, builtin.instantiate(pipeline, &args)?)
+            }
             (engine, _) => (
                 engine.ok_or_else(|| unknown("template", name, self.names()))?,
-                serde_json::from_str(&args.to_text()).map_err(invalid)?,
+                (name.to_owned(), serde_json::from_str(&args.to_text()).map_err(invalid)?),
             ),
         };
-        let code = Context::from_serialize(&values).and_then(|values| engine.render(name, &values));
+        let code =
+            Context::from_serialize(&values).and_then(|values| engine.render(&name, &values));
         Ok(Fields::default().with("code", code.map_err(refusal)?))
     }
 
@@ -67,10 +71,11 @@ impl Templates {
 
     fn listing(&self) -> Vec<Command<'_>> {
         let command = |name| {
-            let builtin = || builtin::find(name).map(|builtin| builtin.source);
-            let source = self.own.get(name).map(String::as_str).or_else(builtin)?;
-            let arguments = schema::signature(&self.schema(name)?);
-            let help = format!("({arguments}) {}", opening_comment(source).unwrap_or_default());
+            let about = match self.own.get(name) {
+                Some(source) => opening_comment(source).unwrap_or_default(),
+                None => builtin::find(name)?.help.to_owned(),
+            };
+            let help = format!("({}) {about}", schema::signature(&self.schema(name)?));
             Some(Command { name, help: help.trim_end().to_owned() })
         };
         self.names().filter_map(command).collect()
@@ -91,8 +96,7 @@ impl Templates {
     }
 
     fn builtin_engine(&self) -> Result<&Tera, Answer> {
-        let sources = BUILTINS.iter().map(|it| (it.name.into(), it.source.replace("\r\n", "\n")));
-        let engine = self.builtin_engine.get_or_init(|| rust::engine(&sources.collect()));
+        let engine = self.builtin_engine.get_or_init(|| rust::engine(&dialect::sources()));
         engine.as_ref().map_err(|error| Answer::error(500, error))
     }
 }

@@ -52,6 +52,10 @@ pub(super) fn mailbox() -> (Mailbox, mpsc::UnboundedReceiver<Job>) {
 pub(super) struct Workers;
 
 impl App for Workers {
+    fn framework(&self) -> Option<&'static str> {
+        Some("actix")
+    }
+
     fn in_process(&self) -> bool {
         true
     }

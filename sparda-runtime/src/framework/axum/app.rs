@@ -38,6 +38,10 @@ impl InProcess {
 }
 
 impl App for InProcess {
+    fn framework(&self) -> Option<&'static str> {
+        Some("axum")
+    }
+
     fn in_process(&self) -> bool {
         true
     }

@@ -113,6 +113,10 @@ impl Listener {
 }
 
 impl App for Arc<Loopback> {
+    fn framework(&self) -> Option<&'static str> {
+        Some("rocket")
+    }
+
     fn in_process(&self) -> bool {
         true
     }
