@@ -1,7 +1,7 @@
 //! Measures what discovery costs in tokens and how often it finds the right tool, beside FastMCP.
 //!
 //! `sparda-tokens [PYTHON]` prints the table; FastMCP's rows need a Python that has it.
-//! `sparda-tokens --tune` shows what search gets wrong in the set that it may be tuned on.
+//! `sparda-tokens --tune` shows what search gets wrong in the sets that it may be tuned on.
 
 mod app;
 mod transcript;
@@ -30,12 +30,28 @@ const CLINIC: Trial = Trial {
     app: &[include_str!("../data/clinic.txt")],
     tasks: include_str!("../data/clinic-tasks.txt"),
 };
-const TUNING: Trial = Trial { tasks: include_str!("../data/tuning.txt"), ..SUITE };
+const HOTEL: Trial = Trial {
+    name: "Hotel",
+    app: &[include_str!("../data/hotel.txt")],
+    tasks: include_str!("../data/hotel-tasks.txt"),
+};
+const TUNING: [Trial; 2] = [
+    Trial { tasks: include_str!("../data/tuning.txt"), ..SUITE },
+    Trial {
+        name: "School",
+        app: &[include_str!("../data/school.txt")],
+        tasks: include_str!("../data/school-tasks.txt"),
+    },
+];
 
 #[tokio::main]
 async fn main() {
     match std::env::args().nth(1).as_deref() {
-        Some("--tune") => tune().await,
+        Some("--tune") => {
+            for trial in TUNING {
+                tune(trial).await;
+            }
+        }
         python => compare(python).await,
     }
 }
@@ -45,7 +61,7 @@ async fn compare(python: Option<&str>) {
         "| App | Server | Listing (whole) | Instructions | Discovery (most) | Total | First | Top 3 |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    for trial in [STORE, SUITE, CLINIC] {
+    for trial in [STORE, SUITE, CLINIC, HOTEL] {
         let (tools, tasks) = (app::tools(trial.app), trial.tasks());
         let mut transcripts = vec![trial.transcript().await];
         let mut flat = app::serve(&tools, "flat", &Scratch::default()).tools().await;
@@ -67,8 +83,8 @@ async fn compare(python: Option<&str>) {
     }
 }
 
-async fn tune() {
-    let (tasks, transcript) = (TUNING.tasks(), TUNING.transcript().await);
+async fn tune(trial: Trial) {
+    let (tasks, transcript) = (trial.tasks(), trial.transcript().await);
     for (found, Task { tool, request }) in transcript.discoveries.iter().zip(&tasks) {
         if found.ranking.first().is_none_or(|first| first != tool) {
             println!("{request}\n    wanted {tool}, got {}", found.ranking.join(", "));
@@ -98,7 +114,9 @@ mod tests {
     /// The ranks are the counts that `docs/discovery.md` reports, which must not fall unnoticed.
     #[tokio::test]
     async fn discovery_stays_cheap_and_accurate() {
-        for (trial, size, first, top_three) in [(STORE, 50, 46, 50), (SUITE, 500, 43, 45)] {
+        for (trial, size, first, top_three) in
+            [(STORE, 50, 47, 50), (SUITE, 500, 44, 46), (CLINIC, 50, 18, 26), (HOTEL, 50, 11, 18)]
+        {
             assert_eq!(app::tools(trial.app).len(), size);
             let figures = trial.transcript().await.figures(&trial.tasks());
             assert!(figures.listing <= 120 && figures.most <= 150, "{figures:?}");

@@ -24,6 +24,11 @@ async fn the_verb_and_the_number_choose_among_a_resources_routes() {
 }
 
 #[tokio::test]
+async fn a_word_that_is_in_no_tool_and_no_list_of_synonyms_finds_a_related_one() {
+    assert_eq!(Server::shop().search("freight").await[0], "get_orders_by_id_shipping_quote");
+}
+
+#[tokio::test]
 async fn a_match_is_enough_to_call_from() {
     let answer = Server::shop().ask("search", "update order").await;
     assert_eq!(

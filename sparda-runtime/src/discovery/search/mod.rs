@@ -2,6 +2,7 @@
 
 mod index;
 mod query;
+mod related;
 mod vocabulary;
 
 use std::sync::Arc;

@@ -31,7 +31,7 @@ impl Query {
         let text = text::excerpt(request, 16 * MOST_WORDS);
         let mut words = words(&text);
         words.truncate(MOST_WORDS);
-        let stems: Vec<_> = words.iter().map(|word| vocabulary::stem(word)).collect();
+        let stems: Vec<_> = words.iter().map(|word| text::stem(word)).collect();
         let mut terms = Vec::<Term>::new();
         let mut intent = None;
         for (at, (word, stem)) in words.iter().zip(&stems).enumerate() {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use rust_stemmers::{Algorithm, Stemmer};
+use crate::text::stem;
 
 /// What a request wants done, or what a tool does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,10 +58,6 @@ const FILLERS: &str = "a an the of to for from in on at by with as and or but if
 
 /// Words that can complete a verb from a distance, as in "log her out".
 pub(super) const PARTICLES: [&str; 8] = ["back", "down", "in", "into", "off", "out", "over", "up"];
-
-pub(super) fn stem(word: &str) -> String {
-    Stemmer::create(Algorithm::English).stem(word).into_owned()
-}
 
 pub(super) fn is_filler(word: &str) -> bool {
     FILLERS.split(' ').any(|filler| filler == word) || word.bytes().all(|b| b.is_ascii_digit())
