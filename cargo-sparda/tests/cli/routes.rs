@@ -28,6 +28,13 @@ fn json_has_schemas_and_what_was_not_followed() {
     project.edit("store/src/lib.rs", "\"/health\"", "&std::env::args().collect::<String>()");
     let report: Value = serde_json::from_str(&project.sparda("routes -o json").succeeds()).unwrap();
     let remove = &report["routes"][3];
+    for key in
+        "method path handler tool input_schema output_schema partial condition location".split(' ')
+    {
+        assert!(remove.get(key).is_some(), "no `{key}` in {remove}");
+    }
+    assert_eq!(report["routes"][4]["condition"], r#"cfg(feature = "reports")"#);
+    assert_eq!(report["unresolved"][0]["reason"], "cannot work out this path");
     assert_eq!((&remove["method"], &remove["tool"]), (&json!("DELETE"), &Value::Null));
     assert_eq!(remove["input_schema"]["required"], json!(["id"]));
     assert_eq!(report["routes"][0]["output_schema"]["type"], "array");

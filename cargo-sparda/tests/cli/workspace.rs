@@ -87,3 +87,53 @@ fn finding_nothing_is_said() {
         output.stderr
     );
 }
+
+#[test]
+fn files_as_windows_saves_them_give_the_same_routes_and_tools() {
+    let results = |save: fn(&str) -> String| {
+        let project = Project::new(APP);
+        project.edit(
+            "app/src/main.rs",
+            "fn main() {\n",
+            "/** Says\n * hello. */\n#[doc = \"Twice\nover.\"]\nasync fn hello() {}\nfn main() {\n",
+        );
+        project.edit(
+            "app/src/main.rs",
+            r#"Router::new().route("/own", get(|| async {}))"#,
+            "if name() == \"a\nb\" { Router::new().route(\"/\\\n  é\", get(hello)) } else { Router::new() }",
+        );
+        for file in ["Cargo.toml", "app/Cargo.toml", "app/src/main.rs", "web/src/lib.rs"] {
+            std::fs::write(project.path(file), save(&project.read(file))).unwrap();
+        }
+        let listing = project.sparda("routes -o json").succeeds();
+        project.sparda("init --all -p app").succeeds();
+        (listing, project.read("app/src/sparda_tools.rs"))
+    };
+    let clean = results(str::to_owned);
+    assert!(clean.0.contains("\"/é\""), "{}", clean.0);
+    assert_eq!(results(|text| format!("\u{feff}{}", text.replace('\n', "\r\n"))), clean);
+}
+
+#[test]
+fn a_module_outside_the_workspace_has_a_location_that_is_the_same_everywhere() {
+    let project = Project::new(
+        r#"
+//- app/Cargo.toml
+[package]
+name = "app"
+edition = "2024"
+[dependencies]
+axum = "0.8"
+[workspace]
+//- app/src/main.rs
+#[path = "../../common/api.rs"]
+mod api;
+//- common/api.rs
+fn routes() -> axum::Router {
+    axum::Router::new().route("/a", axum::routing::get(|| async {}))
+}
+"#,
+    );
+    let listing = project.sparda("routes -o json --manifest-path app/Cargo.toml").succeeds();
+    assert!(listing.contains(r#""location": "../common/api.rs:2:25""#), "{listing}");
+}

@@ -17,7 +17,7 @@ pub struct SourceFile {
     pub path: PathBuf,
     /// The path to show, which is the same on every machine.
     pub name: Arc<str>,
-    /// Its contents, less a byte order mark.
+    /// Its contents as rustc reads them: with no byte order mark, and lines that end in LF.
     pub text: Arc<str>,
 }
 
@@ -37,10 +37,10 @@ impl Program {
             Some(parent) if !self.is_member(package) => parent,
             _ => &self.workspace.root,
         };
-        let name = path.strip_prefix(base).unwrap_or(path).to_string_lossy().replace('\\', "/");
+        let name = relative(path, base);
         match self.workspace.read(path) {
             Ok(text) => {
-                let text = text.trim_start_matches('\u{feff}').into();
+                let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into();
                 Some(Rc::new(SourceFile { path: path.to_owned(), name: name.into(), text }))
             }
             Err(error) => {
@@ -85,6 +85,14 @@ impl Program {
         };
         parsed.map_err(report).ok()
     }
+}
+
+/// The way from a folder to a path, with `/` on every system.
+pub(crate) fn relative(path: &Path, from: &Path) -> String {
+    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
+    let up = from.iter().skip(shared).map(|_| "..".into());
+    let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
+    up.chain(down).collect::<Vec<_>>().join("/")
 }
 
 /// Refuses tokens whose syntax tree could be too deep for the stack, before syn recurses into it.

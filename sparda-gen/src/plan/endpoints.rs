@@ -112,6 +112,7 @@ impl<'p> Planner<'p> {
         Route {
             method,
             any_method: false,
+            is_guarded: false,
             path: path.to_owned(),
             base_at: None,
             handler: Handler::Opaque("{unknown}".to_owned()),

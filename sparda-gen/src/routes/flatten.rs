@@ -1,19 +1,16 @@
 //! Unfolds a router value into a plain list of routes.
 
-use std::collections::{HashMap, hash_map};
+use std::collections::{HashMap, HashSet, hash_map};
 
 use proc_macro2::Span;
 use sparda_core::manifest::Method;
 
 use super::{
     Handler, OVERRIDE, Route,
-    eval::{Entry, Guard, Prefix, Router, Text},
+    eval::{Entry, Guard, Prefix, Router, Text, WrittenPath},
+    vocabulary::USUAL_METHODS,
 };
 use crate::{diagnostic::Diagnostic, load::Program};
-
-/// The methods that a route for any method is listed with.
-const USUAL_METHODS: [Method; 5] =
-    [Method::Get, Method::Post, Method::Put, Method::Patch, Method::Delete];
 
 /// A router that branches into itself can double at every line.
 const MAX_ENTRIES: usize = 500_000;
@@ -27,6 +24,8 @@ pub(super) struct Flat<'p> {
     pub(super) needs_caller: bool,
     /// Whether one of the app's routers may be under a prefix where it could not be followed.
     pub(super) hides_prefixed: bool,
+    /// The paths that were come across, by where they are written.
+    pub(super) written: HashSet<WrittenPath>,
     guards: Vec<Guard>,
     /// The position of each route, by what makes it the same route.
     known: HashMap<(Method, String, String), usize>,
@@ -42,7 +41,7 @@ pub(super) fn flatten<'p>(program: &'p Program, routers: &[(&Router<'p>, Span)])
                 .note(format!("the limit is {MAX_ENTRIES}, counting each branch and prefix"));
             walk.flat.unresolved.push(error);
         } else {
-            walk.router(router, &Guard::default(), &[]);
+            walk.router(router, &Guard::default(), Admitted::default());
         }
     }
     let mut flat = walk.flat;
@@ -60,18 +59,29 @@ struct Walk<'r, 'p> {
     around: Vec<(&'r Router<'p>, &'r Prefix, &'r Text)>,
 }
 
+/// What the routers around the current entry let through.
+#[derive(Clone, Copy, Default)]
+struct Admitted<'r> {
+    methods: Option<&'r [Method]>,
+    is_guarded: bool,
+}
+
 impl<'r, 'p> Walk<'r, 'p> {
-    fn router(&mut self, router: &'r Router<'p>, guard: &Guard, admitted: &'r [Method]) {
-        let admitted = if router.methods.is_empty() { admitted } else { &router.methods };
+    fn router(&mut self, router: &'r Router<'p>, guard: &Guard, admitted: Admitted<'r>) {
+        let admitted = Admitted {
+            methods: router.methods.as_deref().or(admitted.methods),
+            is_guarded: router.is_guarded || admitted.is_guarded,
+        };
         let Some(prefix) = &router.prefix else { return self.entries(router, guard, admitted) };
         for (further, text) in prefix.paths.iter() {
+            self.flat.written.insert(prefix.written(text));
             self.around.push((router, prefix, text));
             self.entries(router, &guard.and(further), admitted);
             self.around.pop();
         }
     }
 
-    fn entries(&mut self, router: &'r Router<'p>, guard: &Guard, admitted: &'r [Method]) {
+    fn entries(&mut self, router: &'r Router<'p>, guard: &Guard, admitted: Admitted<'r>) {
         if guard.is_impossible() {
             return;
         }
@@ -97,14 +107,18 @@ impl<'r, 'p> Walk<'r, 'p> {
                     let (Some((path, base_at)), Some(location)) = (self.path(), location) else {
                         continue;
                     };
-                    let methods =
-                        if endpoint.methods.is_empty() { admitted } else { &endpoint.methods };
-                    for &method in if methods.is_empty() { &USUAL_METHODS } else { methods } {
+                    let methods = if endpoint.methods.is_empty() {
+                        admitted.methods
+                    } else {
+                        Some(&endpoint.methods[..])
+                    };
+                    for &method in methods.unwrap_or(&USUAL_METHODS) {
                         let route = Route {
                             method,
-                            any_method: methods.is_empty(),
+                            any_method: methods.is_none(),
                             path: path.clone(),
                             base_at,
+                            is_guarded: admitted.is_guarded,
                             handler: endpoint.handler.clone(),
                             condition: Default::default(),
                             location: location.clone(),
@@ -128,11 +142,9 @@ impl<'r, 'p> Walk<'r, 'p> {
                 || self.program.location(prefix.argument).or(self.program.location(prefix.span));
             let own = match text.string.rsplit_once(Text::GAP) {
                 None => text.string.to_string(),
-                // Only whole segments at the start can be taken as empty, and not a route's all.
                 Some((before, after))
-                    if !text.is_unread
-                        && before.chars().all(|c| c == '/' || c == Text::GAP)
-                        && (prefix.is_base || after.starts_with('/'))
+                    if text.unread.is_none()
+                        && is_whole_segments(before, after, prefix.is_base)
                         && !path.trim_start_matches(BASE).contains(Text::GAP)
                         && (!path.starts_with(BASE) || after.trim_matches('/').is_empty()) =>
                 {
@@ -146,11 +158,10 @@ impl<'r, 'p> Walk<'r, 'p> {
                     format!("{BASE}{slash}{after}")
                 }
                 Some(_) => {
-                    let cause = if text.is_unread {
-                        "part of it is a constant that could not be read"
-                    } else {
-                        "part of it is known only at run time"
-                    };
+                    let cause = format!(
+                        "part of it is {}",
+                        text.unread.unwrap_or("known only at run time")
+                    );
                     let warning = Diagnostic::warning("cannot work out this path").label(cause);
                     self.flat.unresolved.push(warning.at(at()).help(OVERRIDE));
                     return None;
@@ -176,6 +187,7 @@ impl<'r, 'p> Walk<'r, 'p> {
         match flat.known.entry((route.method, route.path.clone(), handler)) {
             hash_map::Entry::Occupied(known) => {
                 let index = *known.get();
+                flat.routes[index].is_guarded |= route.is_guarded;
                 flat.guards[index] = flat.guards[index].or(guard);
                 flat.routes[index].base_at = flat.routes[index].base_at.or(route.base_at);
             }
@@ -186,4 +198,13 @@ impl<'r, 'p> Walk<'r, 'p> {
             }
         }
     }
+}
+
+/// Whether the gap between two pieces of a path can stand for whole segments at its start, which
+/// alone can be taken as empty. `is_base` says that further segments follow the path.
+fn is_whole_segments(before: &str, after: &str, is_base: bool) -> bool {
+    // In `{base}api`, the setting must end with a slash. In `/{name}.json`, it need not.
+    let is_bare = after.is_empty() || !before.ends_with('/');
+    before.chars().all(|c| c == '/' || c == Text::GAP)
+        && (after.starts_with('/') || is_base && is_bare)
 }

@@ -12,7 +12,7 @@ use syn::visit::Visit;
 use super::vocabulary::Vocabulary;
 use crate::{
     framework::VOCABULARIES,
-    load::{CrateId, DefId, PackageId, Program, Visibility},
+    load::{CrateId, DefId, ModuleId, PackageId, Program, Visibility},
 };
 
 /// The functions that may build or serve a router, and the names that calls of them are written with.
@@ -56,17 +56,27 @@ impl<'p> Interest<'p> {
         seeds
     }
 
+    /// The same for the functions that a block declares, which only that block can call.
+    pub(super) fn seed_block(&self, block: ModuleId) {
+        for &def in self.program.defs(block) {
+            if self.mentions(def, |word| self.has_word(word)) {
+                self.add(def);
+            }
+        }
+    }
+
     /// The functions of a crate that mention any of some words.
     pub(super) fn mentioning(&self, krate: CrateId, wanted: &HashSet<&str>) -> Vec<DefId> {
         let program = self.program;
         let modules = program.modules_where(krate, |text| wanted_in(text, wanted));
-        let defs = modules.into_iter().flat_map(|module| program.defs(module)).copied();
-        let mentions = |function| {
-            Words::of(|words| words.visit_item_fn(function))
-                .iter()
-                .any(|word| wanted.contains(word))
-        };
-        defs.filter(|&def| program[def].function().is_some_and(mentions)).collect()
+        let items = modules.into_iter().flat_map(|module| program.all_items(module));
+        let defs = items.flat_map(|items| &items.defs).copied();
+        defs.filter(|&def| self.mentions(def, |word| wanted.contains(word))).collect()
+    }
+
+    fn mentions(&self, def: DefId, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let function = self.program[def].function();
+        function.is_some_and(|it| Words::of(|words| words.visit_item_fn(it)).iter().any(is_wanted))
     }
 
     /// Has calls of a function followed from now on.

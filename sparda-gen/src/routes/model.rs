@@ -39,6 +39,9 @@ pub struct Route<'p> {
     pub path: String,
     /// The byte offset in `path` of a prefix that is known only at run time.
     pub base_at: Option<usize>,
+    /// Whether a guard on it, or on a scope around it, may turn a request away for more than its
+    /// method, so that another handler gets the request.
+    pub is_guarded: bool,
     /// What answers it.
     pub handler: Handler<'p>,
     /// When it exists.

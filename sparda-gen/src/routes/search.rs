@@ -11,16 +11,17 @@ use std::{
 };
 
 use proc_macro2::Span;
+use sparda_core::manifest::Method;
 
 use super::{
     App, Source,
-    eval::{self, Findings, Router},
+    eval::{self, Findings, Router, Text},
     flatten::{Flat, flatten},
     interest::Interest,
 };
 use crate::{
     diagnostic::{Diagnostic, Location, Severity},
-    load::{CrateId, DefId, TargetKind},
+    load::{CrateId, DefId, Program, TargetKind},
 };
 
 /// The steps that one search may take. A route needs a few dozen.
@@ -53,15 +54,50 @@ impl<'p> Search<'p> {
         let mut search = Self { interest: Rc::new(interest), entries: Vec::new(), fuel: FUEL };
         search.explore(&crates);
         // A library of routes shows its prefixes only in its examples.
-        let serves = |it: &Findings| !it.mounts.is_empty() || !it.listeners.is_empty();
-        if !search.entries.iter().any(|(_, findings)| serves(findings))
+        if !search.is_served()
             && crates.iter().all(|&it| {
                 program[it].kind != TargetKind::Binary || search.interest.seed(it).is_empty()
             })
         {
             search.explore(&examples);
         }
+        if !search.is_served() {
+            search.widen();
+        }
         search.choose()
+    }
+
+    fn is_served(&self) -> bool {
+        self.entries.iter().any(|(_, it)| !it.mounts.is_empty() || !it.listeners.is_empty())
+    }
+
+    /// A library's users may call what its outermost function calls, with other arguments. Such a
+    /// function takes that one's place if it has the same routes and more.
+    fn widen(&mut self) {
+        let program = self.interest.program;
+        let paths = |findings: &Findings<'p>| -> BTreeSet<_> {
+            let routers: Vec<_> = findings.largest.iter().map(|(it, span)| (it, *span)).collect();
+            flatten(program, &routers).routes.into_iter().map(|it| (it.method, it.path)).collect()
+        };
+        for entry in &mut self.entries {
+            let takes_arguments = |def: &DefId| {
+                program[*def].function().is_some_and(|it| {
+                    matches!(it.vis, syn::Visibility::Public(_)) && !it.sig.inputs.is_empty()
+                })
+            };
+            let inner = entry.1.entered.iter().copied().filter(takes_arguments);
+            let inner =
+                sorted(inner.filter(|&def| def != entry.0 && self.interest.is_routing(def)));
+            let mut known = paths(&entry.1);
+            for def in inner {
+                let findings = eval::evaluate(&self.interest, def, &mut self.fuel);
+                let own = paths(&findings);
+                if findings.failure.is_none() && own.len() > known.len() && own.is_superset(&known)
+                {
+                    (known, *entry) = (own, (def, findings));
+                }
+            }
+        }
     }
 
     fn explore(&mut self, crates: &[CrateId]) {
@@ -145,35 +181,7 @@ impl<'p> Search<'p> {
         if chosen.is_served && chosen.findings.failure.is_none() {
             app.unresolved.iter_mut().for_each(|it| it.severity = Severity::Warning);
         }
-        let mut served = chosen.places();
-        for other in candidates {
-            let places = other.places();
-            let routes = other.flat.routes.iter();
-            let missing: Vec<_> = routes
-                .filter(|it| !served.contains(&(it.location.clone(), it.method)))
-                .map(|it| format!("`{} {}`", it.method, it.path))
-                .collect();
-            if !missing.is_empty() {
-                let kind = if other.is_served {
-                    "served by another listener"
-                } else {
-                    "not known to be served"
-                };
-                let mut named = missing[..missing.len().min(MAX_NAMED)].join(", ");
-                if missing.len() > MAX_NAMED {
-                    named += &format!(" and {} more", missing.len() - MAX_NAMED);
-                }
-                let message = format!("left out {named}, {kind}");
-                let warning = Diagnostic::warning(message)
-                    .at(other.routers.first().and_then(|(_, span)| program.location(*span)));
-                app.warnings.push(
-                    warning.note(
-                        "tools come from the app given to SPARDA, or else from the largest one",
-                    ),
-                );
-                served.extend(places);
-            }
-        }
+        app.warnings = chosen.left_out(program, &candidates);
         if let Some((first, others)) = chosen.findings.mounts.split_first() {
             let mut mount = first.mount.clone();
             mount.outer_layers.extend(others.iter().flat_map(|it| it.mount.outer_layers.clone()));
@@ -192,7 +200,9 @@ impl<'p> Search<'p> {
         app.routes.sort_by(|a, b| {
             (&a.path, a.method, a.declared.rank).cmp(&(&b.path, b.method, b.declared.rank))
         });
-        app.unresolved = sorted(app.unresolved.into_iter().chain(chosen.flat.unresolved));
+        app.unresolved = sorted(
+            [app.unresolved, chosen.flat.unresolved, chosen.findings.unresolved.clone()].concat(),
+        );
         app.warnings = sorted(app.warnings.into_iter().chain(chosen.flat.warnings));
         app
     }
@@ -253,16 +263,58 @@ impl<'p> Search<'p> {
 }
 
 impl Candidate<'_, '_> {
-    fn size(&self) -> usize {
-        self.flat
-            .routes
+    /// Warnings that name the routes which were found and are not among its own.
+    fn left_out(&self, program: &Program, others: &[Self]) -> Vec<Diagnostic> {
+        const UNSERVED: &str = "not known to be served";
+        let mut warnings = Vec::new();
+        let mut warn = |missing: Vec<String>, cause: &str, span: Option<Span>| {
+            let mut named = missing[..missing.len().min(MAX_NAMED)].join(", ");
+            if missing.len() > MAX_NAMED {
+                named += &format!(" and {} more", missing.len() - MAX_NAMED);
+            }
+            let warning = Diagnostic::warning(format!("left out {named}, {cause}"))
+                .at(span.and_then(|it| program.location(it)))
+                .note("tools come from the app given to SPARDA, or else from the largest one");
+            warnings.extend((!missing.is_empty()).then_some(warning));
+        };
+        let mut known = self.places();
+        for other in others {
+            let missing = other
+                .flat
+                .routes
+                .iter()
+                .filter(|it| !known.contains(&(it.location.clone(), it.method)));
+            warn(
+                missing.map(|it| format!("`{} {}`", it.method, it.path)).collect(),
+                if other.is_served { "served by another listener" } else { UNSERVED },
+                other.routers.first().map(|(_, span)| *span),
+            );
+            known.extend(other.places());
+        }
+        // Whatever the evaluator lost track of is in no router at all.
+        let mut known: HashSet<_> =
+            others.iter().chain([self]).flat_map(|it| it.flat.written.clone()).collect();
+        let paths = self
+            .findings
+            .paths
             .iter()
-            .filter(|it| !it.any_method || it.method == sparda_core::manifest::Method::Get)
-            .count()
+            .flat_map(|it| it.paths.iter().map(move |(_, path)| (it, path)));
+        let (spans, lost): (Vec<_>, _) = paths
+            .filter(|(prefix, path)| known.insert(prefix.written(path)))
+            .map(|(prefix, path)| {
+                (prefix.span, format!("`{}`", path.string.replace(Text::GAP, "…")))
+            })
+            .unzip();
+        warn(lost, UNSERVED, spans.first().copied());
+        warnings
+    }
+
+    fn size(&self) -> usize {
+        self.flat.routes.iter().filter(|it| !it.any_method || it.method == Method::Get).count()
     }
 
     /// Where its routes are declared.
-    fn places(&self) -> BTreeSet<(Location, sparda_core::manifest::Method)> {
+    fn places(&self) -> BTreeSet<(Location, Method)> {
         self.flat.routes.iter().map(|route| (route.location.clone(), route.method)).collect()
     }
 

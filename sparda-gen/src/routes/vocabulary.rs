@@ -11,6 +11,10 @@ use crate::{
     resolve::{External, Namespace, Res},
 };
 
+/// The methods that a route for any method is listed with.
+pub(crate) const USUAL_METHODS: [Method; 5] =
+    [Method::Get, Method::Post, Method::Put, Method::Patch, Method::Delete];
+
 /// How one framework, with its companion crates, builds routers.
 pub(crate) struct Vocabulary {
     pub(crate) framework: Framework,
@@ -69,8 +73,14 @@ pub(crate) enum Op {
     Typed(Method),
     /// Adds handlers at a path: `(path, handlers)`.
     Route,
+    /// The same for a service, which sees the whole path: `(path, service)`.
+    RouteService,
     /// Adds one handler at a path: `(path, handler)`.
     RouteFor(Method),
+    /// Names it, for its actions: `(name)`.
+    Name,
+    /// Answers some methods at a path in which `$` stands for its name: `(handler)`.
+    Action(&'static [Method], &'static str),
     /// Another operation, which ignores the prefix of the routes in its last argument.
     Unprefixed(&'static Op),
     /// Adds a redirect: `(path)`.
@@ -91,8 +101,8 @@ pub(crate) enum Op {
     Prefix(bool),
     /// Admits one method.
     Only(Method),
-    /// Admits the methods that a guard names, if any: `(guard)`.
-    Guard,
+    /// Admits the methods that its argument names: `(method)`, or `(guard)`, which may name none.
+    Admit { names_method: bool },
     /// Lets a function fill in a builder of this type, and adds that: `(function)`.
     Configure(&'static str),
     /// Adds it to a builder that is changed in place: `(builder)`.
@@ -103,6 +113,8 @@ pub(crate) enum Op {
     Callback,
     /// Adds routes that live inside the framework.
     Builtin,
+    /// Gives its routes other paths, which cannot be followed.
+    Rewrite,
     /// Returns it as the first of a pair.
     Split,
     /// Serves it, or else the argument at this position, or what that returns.
@@ -118,7 +130,9 @@ impl Op {
         matches!(
             self,
             Self::Route
+                | Self::RouteService
                 | Self::RouteFor(_)
+                | Self::Action(..)
                 | Self::Unprefixed(_)
                 | Self::Nest
                 | Self::NestService
@@ -147,6 +161,8 @@ pub(crate) struct Declaration {
     pub(crate) methods: Vec<Method>,
     pub(crate) path: Expr,
     pub(crate) declared: Declared,
+    /// Whether it may turn a request away for more than its method.
+    pub(crate) is_guarded: bool,
     pub(crate) span: Span,
 }
 
@@ -215,6 +231,11 @@ pub(crate) fn word(expr: &Expr) -> Option<String> {
 /// The method that a function or attribute such as `get` is named after.
 pub(crate) fn verb(name: &str) -> Option<Method> {
     name.parse().ok().filter(|_| name.starts_with(char::is_lowercase))
+}
+
+/// The method that a constant such as `Method::GET` stands for.
+pub(crate) fn http_method(path: &External) -> Option<Method> {
+    path.name().parse().ok().filter(|_| path.owner() == Some("Method"))
 }
 
 /// Joins the segments of two paths with single slashes, and none at the end.

@@ -51,7 +51,7 @@ fn function(path: &External) -> Option<(&'static Builder, Op)> {
         }
         (Some("Route"), "new") | (None, "route") => (&RESOURCE, Op::Keep),
         (Some("Redirect"), "new") | (None, "redirect") => (&SCOPE, Op::Redirect),
-        (None, "method") => (&RESOURCE, Op::Guard),
+        (None, "method") => (&RESOURCE, Op::Admit { names_method: true }),
         (None, "to") => (&RESOURCE, Op::Handle(None)),
         (None, name) => (&RESOURCE, Op::Only(verb(name)?)),
         _ => return None,
@@ -65,7 +65,7 @@ fn method(name: &str, arguments: usize) -> Option<Op> {
         ("configure", _) => Op::Configure("ServiceConfig"),
         ("register", 1) => Op::AddTo,
         ("to", _) => Op::Handle(None),
-        ("guard" | "method", _) => Op::Guard,
+        ("guard" | "method", _) => Op::Admit { names_method: name == "method" },
         ("wrap" | "wrap_fn", _) => Op::Layer,
         ("openapi_service", _) => Op::Builtin,
         ("split_for_parts", _) => Op::Split,
@@ -95,7 +95,14 @@ fn declarations(program: &Program, def: DefId) -> Vec<Declaration> {
         let path = attribute.values(None).next().filter(|_| !Vec::is_empty(&methods))?;
         let path =
             scope.as_ref().map_or_else(|| path.clone(), |scope| syn::parse_quote!(#scope + #path));
-        Some(Declaration { methods, path, declared: Default::default(), span: attribute.span })
+        let is_guarded = attribute.values(Some("guard")).next().is_some();
+        Some(Declaration {
+            methods,
+            path,
+            declared: Default::default(),
+            is_guarded,
+            span: attribute.span,
+        })
     });
     declarations.collect()
 }

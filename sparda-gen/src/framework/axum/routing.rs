@@ -1,5 +1,6 @@
 //! How axum builds routers, with axum-extra, utoipa-axum, aide and loco.
 
+use sparda_core::manifest::Method::{Delete, Get, Patch, Post, Put};
 use syn::Expr;
 
 use crate::{
@@ -38,6 +39,8 @@ static ROUTER: Builder =
     Builder { vocabulary: &VOCABULARY, method: router_method, join, shape: Shape::Router };
 static METHODS: Builder =
     Builder { vocabulary: &VOCABULARY, method: methods_method, join, shape: Shape::Handlers };
+static RESOURCE: Builder =
+    Builder { vocabulary: &VOCABULARY, method: resource_method, join, shape: Shape::Router };
 static LOCO_ROUTES: Builder = Builder {
     vocabulary: &VOCABULARY,
     method: loco_routes_method,
@@ -55,6 +58,7 @@ fn builder(name: &str) -> Option<&'static Builder> {
     Some(match name {
         "Router" | "ApiRouter" | "OpenApiRouter" => &ROUTER,
         "MethodRouter" | "ApiMethodRouter" => &METHODS,
+        "Resource" => &RESOURCE,
         "Routes" => &LOCO_ROUTES,
         "AppRoutes" => &LOCO_APP,
         _ => return None,
@@ -72,6 +76,7 @@ fn function(path: &External) -> Option<(&'static Builder, Op)> {
         (Some(builder), "new" | "default" | "empty" | "with_openapi") => Some((builder, Op::Keep)),
         (Some(builder), "with_default_routes") => Some((builder, Op::Builtin)),
         (Some(builder), "from") => Some((builder, Op::Merge)),
+        (Some(builder), "named") => Some((builder, Op::Name)),
         (Some(builder), "at") => Some((builder, Op::Scope)),
         (None, "serve") => Some((&ROUTER, Op::Listen(1))),
         (None, name) if path.path().contains("::routing::") => {
@@ -88,14 +93,14 @@ fn router_method(name: &str, _arguments: usize) -> Option<Op> {
         | "api_route"
         | "api_route_with"
         | "api_route_with_tsr"
-        | "api_route_with_tsr_and"
-        | "route_service"
-        | "route_service_with_tsr" => Op::Route,
+        | "api_route_with_tsr_and" => Op::Route,
+        "route_service" | "route_service_with_tsr" => Op::RouteService,
         "nest" => Op::Nest,
         "nest_service" | "nest_api_service" => Op::NestService,
         "merge" | "routes" => Op::Merge,
         "fallback_service" => Op::Fallback,
-        "layer" | "route_layer" => Op::Layer,
+        // The last three are tower's, for any service.
+        "layer" | "route_layer" | "filter" | "filter_async" | "map_request" => Op::Layer,
         "split_for_parts" => Op::Split,
         "into_make_service" | "into_make_service_with_connect_info" => Op::Listen(0),
         "with_state"
@@ -107,6 +112,20 @@ fn router_method(name: &str, _arguments: usize) -> Option<Op> {
         | "api_route_docs_with"
         | "with_path_items" => Op::Keep,
         _ => Op::Typed(verb(name.strip_prefix("typed_")?.trim_end_matches("_with"))?),
+    })
+}
+
+/// A `Resource` stays one after `into()`, so it also has a router's methods.
+fn resource_method(name: &str, arguments: usize) -> Option<Op> {
+    Some(match name {
+        "index" => Op::Action(&[Get], "/$"),
+        "create" => Op::Action(&[Post], "/$"),
+        "new" => Op::Action(&[Get], "/$/new"),
+        "show" => Op::Action(&[Get], "/$/{$_id}"),
+        "edit" => Op::Action(&[Get], "/$/{$_id}/edit"),
+        "update" => Op::Action(&[Put, Patch], "/$/{$_id}"),
+        "destroy" => Op::Action(&[Delete], "/$/{$_id}"),
+        _ => return router_method(name, arguments),
     })
 }
 
@@ -160,7 +179,13 @@ fn declarations(program: &Program, def: DefId) -> Vec<Declaration> {
             Some(context) => syn::parse_quote!(#context + #path),
             None => path.clone(),
         };
-        Some(Declaration { methods, path, declared: Default::default(), span: attribute.span })
+        Some(Declaration {
+            methods,
+            path,
+            declared: Default::default(),
+            is_guarded: false,
+            span: attribute.span,
+        })
     });
     declarations.collect()
 }
@@ -173,14 +198,20 @@ fn join(prefix: &str, path: &str) -> String {
     }
 }
 
-/// Before 0.8, a segment's parameter is `:name` or `*name`.
+/// Before 0.8, a segment's parameter is `:name` or `*name`. Later versions refuse a segment that
+/// starts so, which makes that much safe to convert where the version is not known.
 fn spell(path: &str, package: &Package) -> String {
     let axum = package.dependencies.iter().find(|it| it.package == "axum");
-    if axum.and_then(|it| it.version()).is_some_and(|version| version >= (0, 8)) {
+    let version = axum.and_then(|it| it.version());
+    if version >= Some((0, 8)) {
         return path.to_owned();
     }
     let segments = path.split('/').map(|segment| match segment.split_once([':', '*']) {
-        Some((before, name)) if !segment.contains('{') && !name.is_empty() => {
+        Some((before, name))
+            if !segment.contains('{')
+                && !name.is_empty()
+                && (version.is_some() || before.is_empty()) =>
+        {
             let star = if segment[before.len()..].starts_with('*') { "*" } else { "" };
             format!("{before}{{{star}{name}}}")
         }

@@ -43,6 +43,7 @@ fn method(name: &str, _arguments: usize) -> Option<Op> {
     Some(match name {
         "mount" => Op::Nest,
         "attach" => Op::Attach("on_ignite"),
+        "map_base" | "rebase" => Op::Rewrite,
         "launch" => Op::Listen(0),
         "manage" | "register" | "configure" | "reconfigure" | "ignite" => Op::Keep,
         _ => return None,
@@ -85,6 +86,7 @@ fn declarations(program: &Program, def: DefId) -> Vec<Declaration> {
             methods: vec![method],
             path: syn::parse_quote!(#path),
             declared,
+            is_guarded: false,
             span: attribute.span,
         })
     });

@@ -1,6 +1,6 @@
 //! The parts of the standard library that routing code leans on.
 
-use super::{Call, Evaluator, Guard, Value, Weight, lazy::Work, value::List};
+use super::{Call, Evaluator, Guard, Router, Value, collection::is_collection, lazy::Work};
 use crate::routes::vocabulary::Shape;
 
 /// Whether a method gives back what it is called on, as far as routing can tell.
@@ -10,11 +10,6 @@ pub(super) fn is_transparent(name: &str) -> bool {
         into_owned into_vec iter iter_mut leak map_err ok ok_or ok_or_else take to_owned to_string to_vec transpose \
         try_into unwrap with_context wrap_err wrap_err_with drain";
     NAMES.split(' ').any(|it| it == name)
-}
-
-/// Whether a method is called for what it does to a list or string.
-pub(super) fn is_mutator(name: &str) -> bool {
-    matches!(name, "push" | "push_str" | "append" | "extend" | "extend_from_slice" | "insert")
 }
 
 impl<'p> Evaluator<'p> {
@@ -27,22 +22,36 @@ impl<'p> Evaluator<'p> {
         Some(match path {
             [.., "Some" | "Ok"]
             | [.., "Box" | "Arc" | "Rc", "new" | "pin" | "clone" | "leak"]
-            | [.., "String" | "Vec" | "Cow", "from" | "from_iter" | "Borrowed" | "Owned"] => {
+            | [.., "String" | "Cow", "from" | "from_iter" | "Borrowed" | "Owned"] => {
                 call.argument(0)
             }
+            [.., owner, "from" | "from_iter"] if is_collection(owner) => call.argument(0),
             [.., "Err"] => Value::Failed,
-            [.., "Vec", "new" | "with_capacity"] => Value::list(Vec::new()),
+            [.., owner, "new" | "default" | "with_capacity"] if is_collection(owner) => {
+                Value::list(Vec::new())
+            }
             [.., "String", "new"] => self.literal(""),
             [.., "LazyLock" | "LazyCell" | "Lazy", "new"] => {
                 Work::Call(call.argument(0), call.with(Vec::new())).later()
             }
-            [.., "mem", "take" | "replace"] => self.read(call.argument(0)),
+            [.., "iter", "once"] => Value::list_of([call.argument(0)]),
+            [.., "mem", "take" | "replace"] => {
+                let old = self.read(call.argument(0));
+                let new = match (call.arguments.get(1), &old) {
+                    (Some(new), _) => new.clone(),
+                    (None, Value::Router(router)) => Router::new(router.builder).into(),
+                    (None, Value::List(_)) => Value::list(Vec::new()),
+                    (None, _) => self.forget(old.clone()),
+                };
+                self.assigned(&call.argument(0), new);
+                old
+            }
             [.., "process", "exit"] => self.leave(super::flow::Exit::Function, Value::Failed),
             _ => return None,
         })
     }
 
-    /// A method of options, lists or strings. `value` is what `receiver` holds.
+    /// A method of options, collections or strings. `value` is what `receiver` holds.
     pub(super) fn standard_method(
         &mut self,
         receiver: &Value<'p>,
@@ -50,41 +59,31 @@ impl<'p> Evaluator<'p> {
         call: &Call<'p>,
     ) -> Option<Value<'p>> {
         let (name, first) = (&*call.name, call.argument(0));
-        let assign = |this: &mut Self, new| {
-            if let Value::Place(place) = receiver {
-                this.write(place, new);
-            }
-            Some(Value::default())
-        };
+        if let Some(changed) = self.changed_collection(value, call) {
+            return Some(self.assigned(receiver, changed));
+        }
         match (value, name) {
-            (Value::List(list), "push") => {
-                assign(self, Value::list([&list.items[..], &[(Guard::default(), first)]].concat()))
-            }
-            (Value::List(list), "insert") => assign(
-                self,
-                Value::list([&list.items[..], &[(Guard::default(), call.argument(1))]].concat()),
-            ),
-            (_, "push") if first.weight() == Weight::Routes => {
-                assign(self, Value::list_of([value.clone(), first]))
-            }
-            (Value::List(_), "extend" | "extend_from_slice" | "append") => {
-                let joined = self
-                    .flatten(vec![(Guard::default(), value.clone()), (Guard::default(), first)]);
-                assign(self, joined)
-            }
-            (_, "extend" | "append") if self.weight(&first) == Weight::Routes => {
-                let first = self.read(first);
-                assign(self, Value::list_of([value.clone(), first]))
-            }
             (Value::Text(_), "push" | "push_str" | "write_str" | "pad") => {
                 let longer = self.concatenate(&[value.clone(), first], call);
-                assign(self, longer)
+                Some(self.assigned(receiver, longer))
             }
             (Value::Text(_), "fmt") => Some(self.dispatch(
                 first,
                 &Call { name: "push".into(), ..call.with(vec![value.clone()]) },
                 None,
             )),
+            (Value::List(_), "take") if !call.arguments.is_empty() => Some(Value::default()),
+            (Value::Absent, "get_or_insert")
+            | (Value::Absent | Value::Router(_), "insert" | "replace")
+                if call.arguments.len() == 1 =>
+            {
+                self.assigned(receiver, first);
+                Some(if name == "replace" { value } else { receiver }.clone())
+            }
+            (Value::List(list), _) if let Some((taken, rest)) = self.taken(list, call) => {
+                self.assigned(receiver, rest);
+                Some(taken)
+            }
             (Value::List(list), _) if !is_transparent(name) => self.list_method(list, call),
             (Value::Text(text), _) if let Some(result) = self.text_method(text, call) => {
                 Some(result)
@@ -115,13 +114,23 @@ impl<'p> Evaluator<'p> {
         }
     }
 
+    /// The result of a method that changes its receiver and returns nothing of use.
+    fn assigned(&mut self, receiver: &Value<'p>, new: Value<'p>) -> Value<'p> {
+        if let Value::Place(place) = receiver {
+            self.write(place, new);
+        }
+        Value::default()
+    }
+
     fn option_method(&mut self, value: &Value<'p>, call: &Call<'p>) -> Option<Value<'p>> {
         let present = self.is_present(value.clone());
+        let iterates = matches!(&*call.name, "for_each" | "filter_map" | "flat_map");
         let apply = |this: &mut Self, index, arguments| {
             this.invoke(call.argument(index), &call.with(arguments))
         };
         let mapped = |this: &mut Self, index| {
             let inner = match this.present(value.clone()) {
+                list @ (Value::Unknown(_) | Value::Foreign(_)) if iterates => list.any_element(),
                 unknown @ (Value::Unknown(_) | Value::Foreign(_)) => Value::derived([&unknown]),
                 inner => inner,
             };
@@ -130,7 +139,7 @@ impl<'p> Evaluator<'p> {
         let some = |this: &mut Self| match &*call.name {
             "map" | "and_then" | "for_each" | "filter_map" | "flat_map" => mapped(this, 0),
             "map_or" | "map_or_else" => mapped(this, 1),
-            "fold" => apply(this, 1, vec![call.argument(0), Value::derived([value])]),
+            "fold" => apply(this, 1, vec![call.argument(0), value.any_element()]),
             _ => this.present(value.clone()),
         };
         let none = |this: &mut Self| match &*call.name {
@@ -156,96 +165,5 @@ impl<'p> Evaluator<'p> {
             }),
             _ => None,
         }
-    }
-
-    fn list_method(&mut self, list: &List<'p>, call: &Call<'p>) -> Option<Value<'p>> {
-        let (items, first) = (list.items.clone(), call.argument(0));
-        self.spend(items.len());
-        let map = |this: &mut Self| {
-            let results = items.iter().map(|(guard, item)| {
-                (
-                    guard.clone(),
-                    this.guarded(guard, |this| {
-                        this.invoke(first.clone(), &call.with(vec![item.clone()]))
-                    }),
-                )
-            });
-            results.collect::<Vec<_>>()
-        };
-        Some(match &*call.name {
-            "is_empty" if items.iter().all(|(guard, _)| guard.is_always()) => {
-                Value::Bool(items.is_empty())
-            }
-            "map" | "for_each" | "filter_map" => Value::list(map(self)),
-            "flat_map" => {
-                let lists = map(self);
-                self.flatten(lists)
-            }
-            "filter" => {
-                let kept = Guard::words("a filter at run time");
-                Value::list(
-                    items.into_iter().map(|(guard, item)| (guard.and(&kept), item)).collect(),
-                )
-            }
-            "enumerate" => {
-                let numbered = items.into_iter().enumerate().map(|(index, (guard, item))| {
-                    (guard, Value::tuple([self.literal(&index.to_string()), item]))
-                });
-                Value::list(numbered.collect())
-            }
-            "flatten" => self.flatten(items),
-            "chain" | "or" | "and" => self
-                .flatten(vec![(Guard::default(), Value::list(items)), (Guard::default(), first)]),
-            "fold" => items.into_iter().fold(first, |sum, (guard, item)| {
-                let step = call.with(vec![sum.clone(), item]);
-                self.branch(&guard, |this| this.invoke(call.argument(1), &step), |_| sum)
-            }),
-            "reduce" => {
-                let ((_, start), rest) = items.split_first()?;
-                let fold = Call { name: "fold".into(), ..call.with(vec![start.clone(), first]) };
-                self.dispatch(Value::list(rest.to_vec()), &fold, None)
-            }
-            "concat" | "join" => {
-                let forced: Vec<_> = items
-                    .into_iter()
-                    .map(|(guard, item)| (guard, self.force(item, None)))
-                    .collect();
-                if forced.iter().any(|(_, item)| matches!(item, Value::List(_))) {
-                    return Some(self.flatten(forced));
-                }
-                let separator = call.arguments.first();
-                let parts = forced
-                    .into_iter()
-                    .flat_map(|(_, item)| separator.cloned().into_iter().chain([item]));
-                self.concatenate(&parts.skip(call.arguments.len()).collect::<Vec<_>>(), call)
-            }
-            "index" => {
-                let Value::Text(index) = self.force(first, None) else {
-                    return Some(Value::default());
-                };
-                items.get(index.string.parse::<usize>().ok()?)?.1.clone()
-            }
-            _ => return None,
-        })
-    }
-
-    /// The elements of some lists. What is not known to be a list stands for its own elements.
-    fn flatten(&mut self, lists: Vec<(Guard, Value<'p>)>) -> Value<'p> {
-        let mut items = Vec::new();
-        for (outer, list) in lists {
-            for (guard, list) in self.alternatives(list, None) {
-                let guard = outer.and(&guard);
-                match list {
-                    Value::List(list) if self.spend(list.items.len()) => {
-                        items.extend(
-                            list.items.iter().map(|(inner, item)| (guard.and(inner), item.clone())),
-                        );
-                    }
-                    Value::Absent | Value::Failed => {}
-                    other => items.push((guard, other)),
-                }
-            }
-        }
-        Value::list(items)
     }
 }

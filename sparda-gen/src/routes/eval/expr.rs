@@ -3,17 +3,18 @@
 use std::rc::Rc;
 
 use proc_macro2::Span;
-use syn::{Attribute, BinOp, Expr, Lit, Member, ext::IdentExt, visit::Visit};
+use syn::{Attribute, BinOp, Expr, Lit, Member, ext::IdentExt, spanned::Spanned, visit::Visit};
 
 use super::{
     Call, Evaluator, Guard, Place, Value, Weight,
+    collection::is_mutator,
     flow::Exit,
     lazy::{Declared, Work},
     value::Closure,
 };
 use crate::{
     resolve::{Res, Ty},
-    routes::interest::Words,
+    routes::{interest::Words, vocabulary::http_method},
 };
 
 impl<'p> Evaluator<'p> {
@@ -30,7 +31,7 @@ impl<'p> Evaluator<'p> {
             Expr::Macro(it) => self.macro_call(&it.mac),
             Expr::Closure(syntax) => {
                 self.forget_assigned(&syntax.body);
-                let active = self.touches_routes(|words| words.visit_expr(&syntax.body));
+                let active = self.may_add_routes(|words| words.visit_expr(&syntax.body));
                 Value::Closure(Rc::new(Closure { syntax, frame: self.frame.clone(), active }))
             }
             Expr::Reference(it) if it.mutability.is_some() => self.operand(&it.expr),
@@ -56,9 +57,10 @@ impl<'p> Evaluator<'p> {
             Expr::Index(it) => self.index(it),
             Expr::Tuple(it) => Value::tuple(self.arguments(&it.elems).0),
             Expr::Array(it) => Value::list(self.elements(&it.elems)),
+            Expr::Range(it) => self.range(it).unwrap_or_default(),
             Expr::Struct(it) => self.structure(it),
             Expr::Block(it) if it.label.is_some() => {
-                self.iteration(&Guard::default(), |this| this.block(&it.block))
+                self.region(Exit::Loop, |this| this.block(&it.block))
             }
             Expr::Block(syn::ExprBlock { block, .. })
             | Expr::Const(syn::ExprConst { block, .. })
@@ -69,15 +71,16 @@ impl<'p> Evaluator<'p> {
                 let value = self.expr(&it.expr);
                 self.arms(&it.expr, &value, &it.arms)
             }
-            Expr::ForLoop(it) => self.for_loop(it),
-            Expr::Loop(it) => self.iteration(&Guard::default(), |this| this.block(&it.body)),
-            Expr::While(it) => self.iteration(&Guard::runtime(&it.cond), |this| {
-                this.test(&it.cond);
-                this.block(&it.body)
+            Expr::ForLoop(it) => self.for_each(&it.pat, &it.expr, &it.body),
+            Expr::Loop(it) => self.region(Exit::Loop, |this| {
+                this.round(&Guard::default(), |this| this.block(&it.body));
+                // Only a `break` gives it a value.
+                Value::Failed
             }),
+            Expr::While(it) => self.while_loop(it),
             Expr::Return(it) => self.jump(Exit::Function, it.expr.as_deref()),
             Expr::Break(it) => self.jump(Exit::Loop, it.expr.as_deref()),
-            Expr::Continue(_) => self.jump(Exit::Loop, None),
+            Expr::Continue(_) => self.jump(Exit::Round, None),
             _ => Value::default(),
         }
     }
@@ -174,6 +177,18 @@ impl<'p> Evaluator<'p> {
         })
     }
 
+    /// The same for the body of a loop or closure, which may also fill a table that becomes routes.
+    pub(super) fn may_add_routes(&mut self, visit: impl Fn(&mut Words)) -> bool {
+        let words = Words::of(&visit);
+        let is_table = |word| {
+            self.frame.variables.get(word).is_some_and(|variable| match self.slot(variable.slot) {
+                Value::List(_) | Value::Lazy(_) => variable.mutable,
+                other => matches!(other, Value::Place(_)),
+            })
+        };
+        words.iter().any(is_mutator) && words.iter().any(is_table) || self.touches_routes(visit)
+    }
+
     /// A closure may run out of sight, so the plain variables that it assigns are no longer known.
     fn forget_assigned(&mut self, body: &'p Expr) {
         struct Targets<'p>(Vec<&'p Expr>);
@@ -219,26 +234,28 @@ impl<'p> Evaluator<'p> {
         for (target, value) in targets {
             if let Some(place) = self.place(target) {
                 self.write(&place, value);
+            } else if value.weight() == Weight::Routes && !matches!(target, Expr::Infer(_)) {
+                self.found
+                    .unresolved
+                    .push(self.cannot_follow("where these routes are assigned", target.span()));
             }
         }
         Value::default()
     }
 
     fn binary(&mut self, it: &'p syn::ExprBinary) -> Value<'p> {
+        use BinOp::{
+            AddAssign, BitAndAssign, BitOrAssign, BitXorAssign, DivAssign, MulAssign, RemAssign,
+            ShlAssign, ShrAssign, SubAssign,
+        };
         let target = self.operand(&it.left);
         let (left, right) = (self.read(target.clone()), self.expr(&it.right));
         let is_number =
             |expr: &Expr| matches!(expr, Expr::Lit(syn::ExprLit { lit: Lit::Int(_), .. }));
         let value = match it.op {
-            BinOp::Add(_) | BinOp::AddAssign(_)
-                if !is_number(&it.left) && !is_number(&it.right) =>
-            {
-                Work::Concatenate(self.call_at(
-                    "add",
-                    Span::call_site(),
-                    (vec![left, right], Vec::new()),
-                ))
-                .later()
+            BinOp::Add(_) | AddAssign(_) if !is_number(&it.left) && !is_number(&it.right) => {
+                Work::Add(self.call_at("add", it.op.span(), (vec![left, right], Vec::new())))
+                    .later()
             }
             BinOp::BitOr(_) => Value::list_of([left, right]),
             BinOp::Eq(_) | BinOp::Ne(_) => self
@@ -257,10 +274,16 @@ impl<'p> Evaluator<'p> {
         };
         let assigns = matches!(
             it.op,
-            BinOp::AddAssign(_)
-                | BinOp::SubAssign(_)
-                | BinOp::BitOrAssign(_)
-                | BinOp::BitAndAssign(_)
+            AddAssign(_)
+                | SubAssign(_)
+                | MulAssign(_)
+                | DivAssign(_)
+                | RemAssign(_)
+                | BitOrAssign(_)
+                | BitAndAssign(_)
+                | BitXorAssign(_)
+                | ShlAssign(_)
+                | ShrAssign(_)
         );
         if let (Value::Place(place), true) = (target, assigns) {
             self.write(&place, value.clone());
@@ -279,11 +302,12 @@ impl<'p> Evaluator<'p> {
     /// Whether two values are equal, if that is certain.
     fn are_equal(&mut self, left: Value<'p>, right: Value<'p>) -> Option<bool> {
         let left = self.force_constant(left);
-        if !matches!(left, Value::Text(_) | Value::Record(_)) {
+        if !matches!(left, Value::Text(_) | Value::Record(_) | Value::External(_)) {
             return None;
         }
         match (left, self.force_constant(right)) {
             (Value::Text(a), Value::Text(b)) => Some(a.known()? == b.known()?),
+            (Value::External(a), Value::External(b)) => Some(http_method(&a)? == http_method(&b)?),
             (Value::Record(a), Value::Record(b)) if a.ty == b.ty && a.fields.is_empty() => {
                 Some(a.variant? == b.variant?)
             }
@@ -334,7 +358,7 @@ impl<'p> Evaluator<'p> {
                 }
             }
         }
-        Value::record(ty, variant, fields)
+        self.constructed(Value::record(ty, variant, fields), it.path.span())
     }
 }
 

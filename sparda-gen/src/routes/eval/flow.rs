@@ -21,6 +21,8 @@ pub(super) struct Flow<'p> {
 pub(super) enum Exit {
     Function,
     Loop,
+    /// One round of a loop.
+    Round,
 }
 
 struct Region<'p> {
@@ -121,6 +123,7 @@ impl<'p> Evaluator<'p> {
             (Value::Unknown(a), Value::Unknown(b)) => Some(Value::Unknown(Unknown {
                 ty: a.ty.clone().or_else(|| b.ty.clone()),
                 from_caller: a.from_caller || b.from_caller,
+                varies: a.varies || b.varies,
                 foreign: a.foreign && b.foreign,
                 reason: a.reason.or(b.reason),
             })),

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use super::{Call, Evaluator, Guard, Router, Unknown, Value, Want, Weight, call::builder_of};
+use super::{Call, Evaluator, Guard, Router, Text, Unknown, Value, Want, Weight, call::builder_of};
 use crate::resolve::{External, Scope, Ty};
 
 pub(crate) struct Thunk<'p> {
@@ -23,6 +23,8 @@ pub(super) enum Work<'p> {
     Field(Value<'p>, Rc<str>),
     /// Joins the call's arguments into one string.
     Concatenate(Call<'p>),
+    /// The same, unless they are numbers.
+    Add(Call<'p>),
     /// Keeps only the type of a value that was changed out of sight.
     Forget(Value<'p>),
     /// Gives a value the type that it was declared with, should nothing else be known about it.
@@ -158,7 +160,10 @@ impl<'p> Evaluator<'p> {
                     .collect();
                 self.one_of(fields)
             }
-            Work::Concatenate(call) => self.concatenate(&call.arguments, call),
+            Work::Add(call) if call.arguments.iter().all(|it| self.is_number(it.clone())) => {
+                Value::Text(Text::unread(false))
+            }
+            Work::Add(call) | Work::Concatenate(call) => self.concatenate(&call.arguments, call),
             Work::Forget(value) => {
                 let value = self.force(value.clone(), None);
                 self.forget(value)

@@ -55,7 +55,7 @@ impl<'p> Evaluator<'p> {
             }
             "stringify" => self.literal(&mac.tokens.to_string()),
             "matches" => self.matches(mac).map(Value::Bool).unwrap_or_default(),
-            "env" => Value::Text(Text::unread(false)),
+            "env" | "option_env" => Value::Text(Text::unread(false)),
             // Rocket's, given a whole URI.
             "uri" if let Ok(uri) = mac.parse_body::<syn::LitStr>() => self.literal(&uri.value()),
             "panic" | "unreachable" | "todo" | "unimplemented" | "bail" => {

@@ -6,9 +6,12 @@ use syn::Expr;
 
 use super::{
     Call, Evaluator, Guard, Router, Value, Want, Weight,
-    builtin::{is_mutator, is_transparent},
-    call::{builder_of, suggests_routes},
+    builtin::is_transparent,
+    call::builder_of,
+    collection::{is_collection, is_mutator},
+    foreign::suggests_routes,
     lazy::Work,
+    mount::Passage,
 };
 use crate::{
     load::DefId,
@@ -137,7 +140,7 @@ impl<'p> Evaluator<'p> {
         }
         let value = Value::Router(router.clone());
         if !is_transparent(&call.name)
-            && let Some(result) = self.extension_method(&receiver, call)
+            && let Some(result) = self.extension_method(&receiver, Some(router.builder), call)
         {
             return result;
         }
@@ -156,12 +159,7 @@ impl<'p> Evaluator<'p> {
         if call.name.contains("route") && !call.arguments.is_empty()
             || call.arguments.iter().any(|it| is_path(it) || it.weight() == Weight::Routes)
         {
-            let hole = self.hole(
-                router.builder,
-                &Value::default(),
-                &format!("what `{}` adds", call.name),
-                call.span,
-            );
+            let hole = self.unfollowed(router.builder, &format!("what `{}` adds", call.name), call);
             return self.updated(
                 Some(receiver),
                 Router::clone(router).merged(Guard::default(), hole),
@@ -184,6 +182,12 @@ impl<'p> Evaluator<'p> {
             return result;
         }
         if let Some(result) = self.standard_method(&receiver, &value, call) {
+            return result;
+        }
+        if matches!(value, Value::List(_))
+            && value.weight() == Weight::Routes
+            && let Some(result) = self.extension_method(&receiver, None, call)
+        {
             return result;
         }
         if let ([app], "mount") = (call.arguments.as_slice(), &*call.name)
@@ -213,25 +217,15 @@ impl<'p> Evaluator<'p> {
         {
             return value;
         }
-        let result = self.unseen(matches!(&*call.name, "layer" | "service"), call);
-        match (&receiver, &value) {
-            // Most methods on a collection of routes only rearrange it.
-            _ if result.weight() == Weight::Plain
-                && matches!(value, Value::List(_))
-                && value.weight() == Weight::Routes =>
-            {
-                value
-            }
-            (Value::Place(place), _)
-                if result.weight() == Weight::Plain && value.weight() == Weight::Plain =>
-            {
-                let left = self.forget(value.clone());
-                self.write(place, left);
-                value.product(&call.arguments)
-            }
-            _ if result.weight() == Weight::Plain => value.product(&call.arguments),
-            _ => result,
+        let result = self.unseen(Passage::of_method(&call.name), call);
+        if result.weight() > Weight::Plain {
+            return result;
         }
+        if let (Value::Place(place), Weight::Plain) = (&receiver, value.weight()) {
+            let left = self.forget(value.clone());
+            self.write(place, left);
+        }
+        value.product(&call.arguments)
     }
 
     /// A method of one of the app's types, or of every type behind a `dyn` trait.
@@ -262,18 +256,21 @@ impl<'p> Evaluator<'p> {
         }
     }
 
-    /// A method that the app adds to routers with a trait of its own.
-    fn extension_method(&mut self, receiver: &Value<'p>, call: &Call<'p>) -> Option<Value<'p>> {
-        let Value::Router(router) = self.read(receiver.clone()) else { return None };
+    /// A method that the app adds, with a trait of its own, to a builder or else to lists of routes.
+    fn extension_method(
+        &mut self,
+        receiver: &Value<'p>,
+        builder: Want,
+        call: &Call<'p>,
+    ) -> Option<Value<'p>> {
         let program = self.program;
         let methods = self.interest.methods_named(&call.name);
         // The closest fit first: the very builder, then a blanket `impl` or a default.
         let fits = methods.iter().filter_map(|&def| {
             let rank = match program.scope_of(def, &[]).self_ty {
                 Some(Ty::Def(..)) => return None,
-                Some(ty @ Ty::External(..)) => {
-                    u8::from(!std::ptr::eq(builder_of(&ty)?, router.builder))
-                }
+                Some(Ty::External(path, _)) if builder.is_none() && is_collection(path.name()) => 0,
+                Some(ty @ Ty::External(..)) => u8::from(!std::ptr::eq(builder_of(&ty)?, builder?)),
                 _ => 2,
             };
             let is_elsewhere = program[def].module != call.scope.module;

@@ -6,12 +6,17 @@
 
 mod builtin;
 mod call;
+mod collection;
+mod entry;
 mod expr;
+mod filter;
 mod flow;
+mod foreign;
 mod guard;
 mod lazy;
 mod macros;
 mod method;
+mod mount;
 mod ops;
 mod path;
 mod pattern;
@@ -31,7 +36,7 @@ use proc_macro2::Span;
 use self::value::{Call, Frame, Place, Unknown, Value, Weight};
 pub(super) use self::{
     guard::Guard,
-    router::{Entry, Prefix, Router},
+    router::{Entry, Prefix, Router, WrittenPath},
     text::Text,
 };
 use super::{
@@ -53,6 +58,10 @@ pub(super) struct Findings<'p> {
     pub(super) listeners: Vec<(Router<'p>, Span)>,
     /// The router with the most routes, which stands in for a server that was not recognised.
     pub(super) largest: Option<(Router<'p>, Span)>,
+    /// The path of each route that was made, whatever became of it.
+    pub(super) paths: Vec<Prefix>,
+    /// Changes to routers that could not be followed, and are in none of them.
+    pub(super) unresolved: Vec<Diagnostic>,
     /// Whether the function takes or returns routes.
     pub(super) passes_routes: bool,
     /// The functions that were evaluated on the way.
@@ -91,6 +100,8 @@ struct Evaluator<'p> {
     entry: DefId,
     depth: usize,
     fuel: usize,
+    /// Each constant that was read, after the item that names it.
+    constants: Vec<(DefId, DefId)>,
     found: Findings<'p>,
 }
 
@@ -110,9 +121,16 @@ pub(super) fn evaluate<'p>(
         entry,
         depth: 0,
         fuel: allowance,
+        constants: Vec::new(),
         found: Findings::default(),
     };
     evaluator.enter_from_outside(entry);
+    // A constant that routing code has tested may have decided which routes there are.
+    while let Some((user, constant)) = evaluator.constants.pop() {
+        if evaluator.found.sources.contains_key(&user) {
+            evaluator.depend(constant, Role::Whole);
+        }
+    }
     *fuel -= allowance - evaluator.fuel;
     evaluator.found
 }

@@ -6,10 +6,10 @@ use sparda_core::manifest::Method;
 use syn::spanned::Spanned;
 
 use super::{
-    Call, Entry, Evaluator, Guard, Mounting, Prefix, Router, Value, Weight, router::Endpoint,
+    Call, Entry, Evaluator, Guard, Prefix, Router, Value, Weight, filter::Filter, router::Endpoint,
 };
 use crate::routes::{
-    Declared, Handler, Mount, Role,
+    Declared, Handler, Role,
     vocabulary::{Builder, Op, Shape},
 };
 
@@ -19,7 +19,7 @@ impl<'p> Evaluator<'p> {
         &mut self,
         op: Op,
         receiver: Option<Value<'p>>,
-        mut router: Router<'p>,
+        router: Router<'p>,
         call: &Call<'p>,
     ) -> Value<'p> {
         let (builder, always) = (router.builder, Guard::default());
@@ -32,35 +32,51 @@ impl<'p> Evaluator<'p> {
         let router = match op {
             Op::Keep => router,
             Op::Layer => {
-                self.wrapped(&router, call);
+                self.wrapped(&router, call.span);
                 router
             }
             Op::Handle(method) => self.handled(router, method.into_iter().collect(), 0, call),
-            Op::On => match self.methods(call.argument(0)) {
-                methods if methods.is_empty() => router.merged(
-                    always,
-                    self.hole(builder, &call.argument(0), "the methods of this route", call.span),
-                ),
-                methods => self.handled(router, methods, 1, call),
+            Op::On => match self.filter(call.argument(0)) {
+                Filter { methods, is_exact: true } => self.handled(router, methods, 1, call),
+                _ => router.merged(always, self.unknown_methods(builder, call)),
             },
             Op::Typed(method) => router.merged(always, self.typed_route(builder, method, call)),
-            Op::Route | Op::Nest | Op::NestService => {
+            Op::Route | Op::RouteService | Op::Nest | Op::NestService => {
                 let inner = argument(self, 1);
-                let inner = match op {
-                    Op::NestService if inner.builder.shape == Shape::Handlers => self.hole(
+                let inner = match (op, inner.builder.shape) {
+                    (Op::NestService, Shape::Handlers) => self.unfollowed(
                         builder,
-                        &Value::default(),
                         "a service that answers every path under this prefix",
-                        call.span,
+                        call,
                     ),
+                    (Op::RouteService, Shape::Router) if inner.endpoints() > 0 => {
+                        self.unfollowed(builder, "a router that answers only this path", call)
+                    }
                     _ => inner,
                 };
-                let prefix = self.prefix(builder, call.argument(0), op != Op::Route, call);
+                let is_base = matches!(op, Op::Nest | Op::NestService);
+                let prefix = self.prefix(builder, call.argument(0), is_base, call);
                 router.merged(always, inner.under(builder, prefix))
             }
             Op::RouteFor(method) => {
                 let inner = self.handled(Router::new(builder), vec![method], 1, call);
                 let prefix = self.prefix(builder, call.argument(0), false, call);
+                router.merged(always, inner.under(builder, prefix))
+            }
+            Op::Name => {
+                Router { name: Some(self.prefix(builder, call.argument(0), true, call)), ..router }
+            }
+            Op::Action(methods, path) => {
+                let name = router
+                    .name
+                    .clone()
+                    .unwrap_or_else(|| self.prefix(builder, Value::default(), true, call));
+                let paths = name.paths.iter().map(|(guard, name)| {
+                    (guard.clone(), name.changed(&path.replace('$', &name.string)))
+                });
+                let prefix =
+                    Prefix { paths: paths.collect(), is_base: false, span: call.span, ..name };
+                let inner = self.handled(Router::new(builder), methods.to_vec(), 0, call);
                 router.merged(always, inner.under(builder, prefix))
             }
             Op::Unprefixed(op) => {
@@ -109,12 +125,8 @@ impl<'p> Evaluator<'p> {
                 }
                 Router { next_prefix: Some(prefix), ..router }
             }
-            Op::Only(method) => Router { methods: vec![method], ..router },
-            Op::Guard => {
-                let methods = self.methods(call.argument(0));
-                router.methods.extend(methods);
-                router
-            }
+            Op::Only(method) => Router { methods: Some(vec![method]), ..router },
+            Op::Admit { names_method } => self.admitting(router, names_method, call),
             Op::Configure(config) => {
                 let config = self.allocate(
                     Router::new((builder.vocabulary.builder)(config).unwrap_or(builder)).into(),
@@ -126,12 +138,14 @@ impl<'p> Evaluator<'p> {
                 let all = argument(self, 0).merged(always, router);
                 return self.updated(Some(call.argument(0)), all, call);
             }
-            Op::Attach(hook) => return self.attach(router, hook, call),
+            Op::Attach(hook) => return self.attach(&router, call.argument(0), hook, call),
             Op::Callback => return call.arguments.last().cloned().unwrap_or_default(),
-            Op::Builtin => router.merged(
-                always,
-                self.hole(builder, &Value::default(), "the framework's own routes", call.span),
-            ),
+            Op::Builtin => {
+                router.merged(always, self.unfollowed(builder, "the framework's own routes", call))
+            }
+            Op::Rewrite => {
+                self.unfollowed(builder, &format!("the paths that `{}` gives", call.name), call)
+            }
             Op::Split => return Value::tuple([router.into(), Value::default()]),
             Op::Listen(_) if receiver.is_some() => {
                 self.listen(&router, call);
@@ -171,40 +185,6 @@ impl<'p> Evaluator<'p> {
                 Value::Place(place)
             }
             _ => router.into(),
-        }
-    }
-
-    pub(super) fn listen(&mut self, router: &Router<'p>, call: &Call<'p>) {
-        self.found.listeners.push((router.clone(), call.span));
-    }
-
-    pub(super) fn mount(
-        &mut self,
-        router: Router<'p>,
-        is_plugin: bool,
-        call: &Call<'p>,
-    ) -> Router<'p> {
-        let Some(location) = self.program.location(call.span) else { return router };
-        self.depend(call.def, Role::Routing);
-        let mount = Mount {
-            framework: router.builder.vocabulary.framework,
-            function: call.def,
-            location,
-            outer_layers: Vec::new(),
-        };
-        self.found.mounts.push(Mounting {
-            mount,
-            router: router.clone(),
-            span: call.span,
-            is_plugin,
-        });
-        Router { mount: Some(self.found.mounts.len() - 1), ..router }
-    }
-
-    /// Notes a layer, if it goes around a router that SPARDA already has.
-    pub(super) fn wrapped(&mut self, router: &Router<'p>, call: &Call<'p>) {
-        if let Some(index) = router.mount {
-            self.found.mounts[index].mount.outer_layers.extend(self.program.location(call.span));
         }
     }
 
@@ -250,23 +230,6 @@ impl<'p> Evaluator<'p> {
         Value::list(bare.collect())
     }
 
-    /// The methods that a filter or guard names.
-    fn methods(&mut self, value: Value<'p>) -> Vec<Method> {
-        let (name, inner) = match self.force(value, None) {
-            Value::External(path) => (Some(path), Vec::new()),
-            Value::Foreign(foreign) if foreign.0.name() != "Not" => {
-                (Some(foreign.0.clone()), foreign.1.arguments.clone())
-            }
-            Value::List(list) => (None, list.items.iter().map(|(_, item)| item.clone()).collect()),
-            _ => return Vec::new(),
-        };
-        let named = name.and_then(|path| path.name().parse().ok());
-        named
-            .into_iter()
-            .chain(inner.into_iter().flat_map(|it| self.deeper(|this| this.methods(it))))
-            .collect()
-    }
-
     /// Calls a function that the app hands to the framework.
     fn callback(&mut self, function: Value<'p>, argument: Value<'p>, call: &Call<'p>) -> Value<'p> {
         let builder = match self.read(argument.clone()) {
@@ -278,11 +241,26 @@ impl<'p> Evaluator<'p> {
         self.invoke(function, &call.with(vec![argument]))
     }
 
-    fn attach(&mut self, router: Router<'p>, hook: &str, call: &Call<'p>) -> Value<'p> {
-        let plugin = self.force(call.argument(0), None);
+    fn attach(
+        &mut self,
+        router: &Router<'p>,
+        plugin: Value<'p>,
+        hook: &str,
+        call: &Call<'p>,
+    ) -> Value<'p> {
+        let plugin = self.force(plugin, None);
         let result = match &plugin {
+            Value::Either(it) => {
+                let side = |plugin: &Value<'p>| {
+                    let plugin = plugin.clone();
+                    move |this: &mut Self| {
+                        this.deeper(|this| this.attach(router, plugin, hook, call))
+                    }
+                };
+                self.branch(&it.guard, side(&it.then), side(&it.otherwise))
+            }
             Value::Router(plugin) if plugin.mount.is_some() => {
-                return self.updated(None, Router { mount: plugin.mount, ..router }, call);
+                self.updated(None, Router { mount: plugin.mount, ..router.clone() }, call)
             }
             Value::Closure(_) | Value::Function(..) => {
                 self.callback(plugin, router.clone().into(), call)
@@ -295,7 +273,7 @@ impl<'p> Evaluator<'p> {
                 None => Value::default(),
             },
         };
-        if result.weight() == Weight::Routes { result } else { router.into() }
+        if result.weight() == Weight::Routes { result } else { router.clone().into() }
     }
 
     /// The paths that a value can be, in SPARDA's spelling.
@@ -329,6 +307,8 @@ impl<'p> Evaluator<'p> {
             paths.push((Guard::default(), super::Text::gap(false)));
         }
         let argument = call.syntax.first().map_or(call.span, Spanned::span);
-        Prefix { paths: paths.into(), is_base, span: call.span, argument }
+        let prefix = Prefix { paths: paths.into(), is_base, span: call.span, argument };
+        self.found.paths.extend((!is_base).then(|| prefix.clone()));
+        prefix
     }
 }

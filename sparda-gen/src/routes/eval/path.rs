@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use syn::{Item, PathArguments, ext::IdentExt};
+use syn::{Item, PathArguments, ext::IdentExt, visit::Visit};
 
 use super::{
     Call, Evaluator, Frame, Guard, Text, Unknown, Value, flow::Exit, lazy::Work, value::Variable,
 };
 use crate::{
     load::DefId,
-    resolve::{External, Namespace, Res, Scope, Ty, words},
-    routes::Role,
+    resolve::{Candidate, Namespace, Res, Scope, Ty, words},
+    routes::{Role, interest::Words},
 };
 
 impl<'p> Evaluator<'p> {
@@ -46,7 +46,7 @@ impl<'p> Evaluator<'p> {
                 candidates.extend(
                     self.constructor(&it.path, scope)
                         .filter(|_| candidates.is_empty())
-                        .map(|res| crate::resolve::Candidate { res, cfg: Vec::new() }),
+                        .map(|res| Candidate { res, cfg: Vec::new() }),
                 );
                 if !candidates.is_empty() {
                     let values = candidates
@@ -67,6 +67,10 @@ impl<'p> Evaluator<'p> {
             {
                 if call.name.starts_with(char::is_uppercase) {
                     Value::Text(Text::unread(true))
+                } else if let Some(function) = self.sole_implementation(call) {
+                    // A caller that names the type still has the last word.
+                    self.found.passes_routes = true;
+                    self.definition(function, program.scope_of(function, &[]), call)
                 } else {
                     Value::Unknown(Unknown { from_caller: true, ..Unknown::default() })
                 }
@@ -81,6 +85,37 @@ impl<'p> Evaluator<'p> {
                     })
             }
         }
+    }
+
+    /// The function that `T::name` must be, where a trait that bounds `T` has one `impl` at hand.
+    fn sole_implementation(&self, call: &Call<'p>) -> Option<DefId> {
+        let program = self.program;
+        let items = [Some(call.def), program[call.def].owner].into_iter().flatten();
+        let bounds = Words::of(|words| {
+            items.filter_map(|it| program[it].generics()).for_each(|it| words.visit_generics(it));
+        });
+        let traits = bounds.iter().filter_map(|word| {
+            match program.resolve(
+                call.scope.module,
+                &syn::parse_str(word).ok()?,
+                Namespace::Type,
+            )? {
+                Res::Def(def) if matches!(program[def].item, Item::Trait(_)) => Some(def),
+                _ => None,
+            }
+        });
+        let mut found = traits.filter_map(|def| {
+            let blocks = self
+                .interest
+                .crates
+                .iter()
+                .flat_map(move |&krate| program.impls_naming(krate, &program[def].name));
+            let blocks: Vec<_> =
+                blocks.filter(|&it| program.implemented_trait(it) == Some(Res::Def(def))).collect();
+            let [block] = blocks[..] else { return None };
+            program.member(block, &call.name)
+        });
+        found.next().filter(|_| found.next().is_none())
     }
 
     /// `ty::name`, in each of its `cfg` alternatives.
@@ -131,18 +166,6 @@ impl<'p> Evaluator<'p> {
         }
     }
 
-    /// Reads the dependency that a function, or a function's result, comes from.
-    pub(super) fn open_function(&mut self, path: &External, call: &Call<'p>) -> Option<Value<'p>> {
-        let call = &Call { name: path.name().into(), ..call.clone() };
-        match path.owner() {
-            Some(_) => self.members(&self.program.open_ty(&path.parent(), &[])?, call),
-            None => match self.program.open(path, Namespace::Value)? {
-                Res::External(further) if further == *path => None,
-                res => Some(self.resolved(res, call)),
-            },
-        }
-    }
-
     /// Evaluates an expression from an attribute of `def`.
     pub(super) fn declared_value(&mut self, def: DefId, expr: syn::Expr) -> Value<'p> {
         if self.program[def].function().is_none() {
@@ -174,7 +197,10 @@ impl<'p> Evaluator<'p> {
                     let value = this.declared_as(value, Some(ty));
                     this.force(value, None)
                 });
-
+                let is_setting = matches!(value, Value::Unknown(_) | Value::Foreign(_));
+                if !is_setting && matches!(program[def].item, Item::Const(_)) {
+                    self.constants.push((call.def, def));
+                }
                 self.returned(value, def)
             }
             Item::Struct(_) => Value::record(Some(Ty::Def(def, Vec::new())), None, Vec::new()),

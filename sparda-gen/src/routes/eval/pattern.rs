@@ -5,7 +5,10 @@ use std::rc::Rc;
 use syn::{Pat, ext::IdentExt};
 
 use super::{Evaluator, Value, expr::member_name, value::Variable};
-use crate::resolve::{Res, Ty, words};
+use crate::{
+    resolve::{Res, Ty, words},
+    routes::vocabulary::http_method,
+};
 
 impl<'p> Evaluator<'p> {
     /// Binds a pattern's names, and says whether it matches if that is certain.
@@ -66,7 +69,13 @@ impl<'p> Evaluator<'p> {
                 all(verdicts)
             }
             Pat::Slice(it) => {
-                it.elems.iter().for_each(|element| _ = self.bind(element, Value::default()));
+                let items = match self.read(value) {
+                    Value::List(list) if list.items.len() == it.elems.len() => list.items.clone(),
+                    _ => Vec::new(),
+                };
+                for (index, element) in it.elems.iter().enumerate() {
+                    self.bind(element, items.get(index).map(|it| it.1.clone()).unwrap_or_default());
+                }
                 None
             }
             _ => None,
@@ -122,7 +131,13 @@ impl<'p> Evaluator<'p> {
     }
 
     fn is_variant(&mut self, path: &syn::Path, value: Value<'p>) -> Option<bool> {
-        let Value::Record(record) = self.force_constant(value) else { return None };
+        let record = match self.force_constant(value) {
+            Value::Record(record) => record,
+            Value::External(it) => {
+                return Some(http_method(&it)? == words(path).pop()?.parse().ok()?);
+            }
+            _ => return None,
+        };
         let (Some(Ty::Def(def, _)), Some(variant)) = (&record.ty, record.variant) else {
             return Some(true);
         };

@@ -6,7 +6,7 @@
 
 use std::{ptr, rc::Rc};
 
-use proc_macro2::Span;
+use proc_macro2::{LineColumn, Span};
 use sparda_core::manifest::Method;
 
 use super::{Guard, Text};
@@ -22,10 +22,16 @@ pub(crate) struct Router<'p> {
     pub(crate) prefix: Option<Prefix>,
     /// What goes in front of the routes that are added next.
     pub(crate) next_prefix: Option<Prefix>,
-    /// The methods that it admits. Empty for any.
-    pub(crate) methods: Vec<Method>,
+    /// The name that the paths of its actions are made from.
+    pub(crate) name: Option<Prefix>,
+    /// The methods that it admits, unless it admits any.
+    pub(crate) methods: Option<Vec<Method>>,
+    /// Whether it may turn a request away for more than its method.
+    pub(crate) is_guarded: bool,
     /// The call that handed it, or a router inside it, to SPARDA.
     pub(crate) mount: Option<usize>,
+    /// A call out of sight that it has come through since.
+    pub(crate) wrapper: Option<Span>,
     pub(super) last: Option<Rc<Link<'p>>>,
 }
 
@@ -39,6 +45,15 @@ pub(crate) struct Prefix {
     pub(crate) span: Span,
     /// The path as it is written.
     pub(crate) argument: Span,
+}
+
+/// A path, with the line and column of its call. It is the same each time that call is evaluated.
+pub(crate) type WrittenPath = (LineColumn, Rc<str>);
+
+impl Prefix {
+    pub(crate) fn written(&self, path: &Text) -> WrittenPath {
+        (self.span.start(), path.string.clone())
+    }
 }
 
 #[derive(Clone)]
@@ -78,8 +93,11 @@ impl<'p> Router<'p> {
             builder,
             prefix: None,
             next_prefix: None,
-            methods: Vec::new(),
+            name: None,
+            methods: None,
+            is_guarded: false,
             mount: None,
+            wrapper: None,
             last: None,
         }
     }
@@ -119,11 +137,15 @@ impl<'p> Router<'p> {
     /// Adds the routes of another router.
     pub(crate) fn merged(mut self, guard: Guard, other: Self) -> Self {
         self.mount = self.mount.or(other.mount);
+        self.wrapper = self.wrapper.or(other.wrapper);
         let other = match &self.next_prefix {
             Some(prefix) => other.under(self.builder, prefix.clone()),
             None => other,
         };
-        let is_plain = guard.is_always() && other.prefix.is_none() && other.methods.is_empty();
+        let is_plain = guard.is_always()
+            && other.prefix.is_none()
+            && other.methods.is_none()
+            && !other.is_guarded;
         match (&self.last, &other.last) {
             (_, None) => self,
             (None, _) if is_plain => Self { last: other.last, ..self },
@@ -142,10 +164,12 @@ impl<'p> Router<'p> {
         let same = |a: &Option<Prefix>, b: &Option<Prefix>| {
             a.as_ref().map(|it| Rc::as_ptr(&it.paths)) == b.as_ref().map(|it| Rc::as_ptr(&it.paths))
         };
-        let alike = ptr::eq(then.builder, otherwise.builder) && then.methods == otherwise.methods;
+        let alike = ptr::eq(then.builder, otherwise.builder)
+            && (&then.methods, then.is_guarded) == (&otherwise.methods, otherwise.is_guarded);
         if !alike
             || !same(&then.prefix, &otherwise.prefix)
             || !same(&then.next_prefix, &otherwise.next_prefix)
+            || !same(&then.name, &otherwise.name)
         {
             return None;
         }
@@ -157,8 +181,8 @@ impl<'p> Router<'p> {
             own[longer].push(link.entry.clone());
             tails[longer] = link.previous.as_ref();
         }
-        let mut joined =
-            Self { last: tails[0].cloned(), mount: then.mount.or(otherwise.mount), ..then.clone() };
+        let (mount, wrapper) = (then.mount.or(otherwise.mount), then.wrapper.or(otherwise.wrapper));
+        let mut joined = Self { last: tails[0].cloned(), mount, wrapper, ..then.clone() };
         for (guard, entries) in [guard.clone(), guard.negated()].into_iter().zip(own) {
             if !entries.is_empty() {
                 let side = entries.into_iter().rev().fold(Self::new(then.builder), Self::with);

@@ -102,9 +102,7 @@ impl<'p> Evaluator<'p> {
         what: &str,
         span: Span,
     ) -> Router<'p> {
-        let mut diagnostic = Diagnostic::warning(format!("cannot follow {what}"))
-            .at(self.program.location(span))
-            .help(OVERRIDE);
+        let mut diagnostic = self.cannot_follow(what, span);
         if let Value::Unknown(super::Unknown { reason: Some(reason), .. }) = value {
             diagnostic = diagnostic.label(*reason);
         }
@@ -113,6 +111,22 @@ impl<'p> Evaluator<'p> {
             from_caller: value.is_from_caller(),
             foreign: value.is_foreign() || matches!(value, Value::Foreign(_)),
         })
+    }
+
+    /// The same for something that a call does.
+    pub(super) fn unfollowed(
+        &mut self,
+        builder: &'static Builder,
+        what: &str,
+        call: &Call<'p>,
+    ) -> Router<'p> {
+        self.hole(builder, &Value::default(), what, call.span)
+    }
+
+    pub(super) fn cannot_follow(&self, what: &str, span: Span) -> Diagnostic {
+        Diagnostic::warning(format!("cannot follow {what}"))
+            .at(self.program.location(span))
+            .help(OVERRIDE)
     }
 
     /// The handlers that a value can be, each with its guard.
@@ -186,12 +200,7 @@ impl<'p> Evaluator<'p> {
                         .with(Entry::Endpoint(Rc::new(endpoint)))
                         .under(builder, self.prefix(builder, path, false, call))
                 }
-                None => self.hole(
-                    builder,
-                    &Value::default(),
-                    "the typed path of this handler",
-                    call.span,
-                ),
+                None => self.unfollowed(builder, "the typed path of this handler", call),
             };
             all = all.merged(guard, route);
         }
@@ -235,7 +244,8 @@ impl<'p> Evaluator<'p> {
             let route = Router::new(builder)
                 .with(Entry::Endpoint(Rc::new(endpoint)))
                 .under(builder, self.prefix(builder, path, false, &at));
-            all = all.merged(self.compiled_when(def), route);
+            all =
+                all.merged(self.compiled_when(def), Router { is_guarded: it.is_guarded, ..route });
         }
         Some(all)
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use syn::{Attribute, BinOp, Expr, Stmt, UnOp, visit::Visit};
+use syn::{Attribute, BinOp, Block, Expr, Pat, Stmt, UnOp, visit::Visit};
 
 use super::{
     Evaluator, Guard, Value,
@@ -16,11 +16,12 @@ use crate::{
 };
 
 impl<'p> Evaluator<'p> {
-    pub(super) fn block(&mut self, block: &'p syn::Block) -> Value<'p> {
+    pub(super) fn block(&mut self, block: &'p Block) -> Value<'p> {
         let mut frame = self.frame.clone();
         let module = self.program.block_scope(frame.scope.module, block);
         if module != frame.scope.module {
             frame.scope = Rc::new(Scope { module, ..Scope::clone(&frame.scope) });
+            self.interest.seed_block(module);
         }
         self.within(frame, |this| this.statements(&block.stmts))
     }
@@ -58,7 +59,7 @@ impl<'p> Evaluator<'p> {
 
     fn local(&mut self, local: &'p syn::Local, guard: &Guard) -> Value<'p> {
         let (pattern, ty) = match &local.pat {
-            syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
             pattern => (pattern, None),
         };
         let value = local
@@ -185,7 +186,7 @@ impl<'p> Evaluator<'p> {
         let Some(compiled) = self.cfg(&arm.attrs) else { return others(self) };
         let outer = self.frame.clone();
         let (pattern, test) = match &arm.pat {
-            syn::Pat::Guard(it) => (&*it.pat, Some(&*it.guard)),
+            Pat::Guard(it) => (&*it.pat, Some(&*it.guard)),
             pattern => (pattern, None),
         };
         let matches = match self.bind(pattern, value.clone()) {
@@ -211,34 +212,66 @@ impl<'p> Evaluator<'p> {
     }
 
     /// Unrolls a loop over a known list. Any other is run once, as if it might not be.
-    pub(super) fn for_loop(&mut self, it: &'p syn::ExprForLoop) -> Value<'p> {
-        let list = self.expr(&it.expr);
-        let matters = matches!(list, Value::List(_))
-            || self.touches_routes(|words| words.visit_block(&it.body));
-        let list = if matters { self.force(list, None) } else { Value::default() };
-        let items = match &list {
-            Value::List(list) => list.items.clone(),
-            other => vec![(
-                Guard::words(&format!("for {} in {}", written(&it.pat), written(&it.expr))),
-                Value::derived([other]),
-            )],
-        };
-        for (guard, item) in items {
-            self.iteration(&guard, |this| {
-                this.bind(&it.pat, item);
-                this.block(&it.body)
-            });
+    pub(super) fn for_each(
+        &mut self,
+        pattern: &'p Pat,
+        source: &'p Expr,
+        body: &'p Block,
+    ) -> Value<'p> {
+        let list = self.expr(source);
+        let matters =
+            matches!(list, Value::List(_)) || self.may_add_routes(|words| words.visit_block(body));
+        let list = if matters { list } else { Value::default() };
+        let mut items = Vec::new();
+        for (outer, list) in self.alternatives(list, None) {
+            match &list {
+                Value::List(list) => {
+                    items.extend(
+                        list.items.iter().map(|(guard, item)| (outer.and(guard), item.clone())),
+                    );
+                }
+                Value::Absent | Value::Failed => {}
+                other => {
+                    let runs = format!("for {} in {}", written(pattern), written(source));
+                    items.push((outer.and(&Guard::words(&runs)), other.any_element()));
+                }
+            }
         }
-        Value::default()
+        self.region(Exit::Loop, |this| {
+            for (guard, item) in items {
+                this.round(&guard, |this| {
+                    this.bind(pattern, item);
+                    this.block(body)
+                });
+            }
+            Value::default()
+        })
     }
 
-    pub(super) fn iteration(
+    /// A loop that empties a list visits each element. Any other is run once, as if it might not be.
+    pub(super) fn while_loop(&mut self, it: &'p syn::ExprWhile) -> Value<'p> {
+        if let Expr::Let(test) = &*it.cond
+            && let (Pat::TupleStruct(some), Expr::MethodCall(call)) = (&*test.pat, &*test.expr)
+            && let Some(pattern) = some.elems.first().filter(|_| some.path.is_ident("Some"))
+            && ["next", "pop", "pop_back", "pop_front"].iter().any(|name| call.method == name)
+        {
+            return self.for_each(pattern, &call.receiver, &it.body);
+        }
+        self.region(Exit::Loop, |this| {
+            this.round(&Guard::runtime(&it.cond), |this| {
+                this.test(&it.cond);
+                this.block(&it.body)
+            })
+        })
+    }
+
+    pub(super) fn round(
         &mut self,
         guard: &Guard,
         body: impl FnOnce(&mut Self) -> Value<'p>,
     ) -> Value<'p> {
         self.guarded(guard, |this| {
-            this.region(Exit::Loop, |this| this.within(this.frame.clone(), body))
+            this.region(Exit::Round, |this| this.within(this.frame.clone(), body))
         })
     }
 }

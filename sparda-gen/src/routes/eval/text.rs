@@ -11,8 +11,8 @@ pub(crate) struct Text {
     /// The text, with [`Text::GAP`] for each unknown stretch.
     pub(crate) string: Rc<str>,
     pub(crate) from_caller: bool,
-    /// Whether a gap is a constant that could not be read, which must not be taken as empty.
-    pub(crate) is_unread: bool,
+    /// What a gap is, if it is no mere setting and so must not be taken as empty.
+    pub(crate) unread: Option<&'static str>,
     /// The items that it was made in or returned from.
     pub(crate) origins: Rc<BTreeSet<DefId>>,
 }
@@ -27,7 +27,7 @@ impl Text {
     }
 
     pub(crate) fn unread(from_caller: bool) -> Self {
-        Self { is_unread: true, ..Self::gap(from_caller) }
+        Self { unread: Some("a constant that could not be read"), ..Self::gap(from_caller) }
     }
 
     pub(crate) fn known(&self) -> Option<&str> {
@@ -50,7 +50,7 @@ impl Text {
     fn followed_by(&self, other: &Self) -> Self {
         Self {
             from_caller: self.from_caller || other.from_caller,
-            is_unread: self.is_unread || other.is_unread,
+            unread: self.unread.or(other.unread),
             origins: Rc::new(self.origins.union(&other.origins).copied().collect()),
             ..self.changed(&format!("{}{}", self.string, other.string))
         }
@@ -88,10 +88,18 @@ impl<'p> Evaluator<'p> {
                 Some(shown) => {
                     texts.extend(shown.into_iter().map(|(inner, text)| (guard.and(&inner), text)));
                 }
-                None => texts.push((guard, Text::gap(value.is_from_caller()))),
+                None => {
+                    let unread =
+                        value.varies().then_some("an element of a list that could not be read");
+                    texts.push((guard, Text { unread, ..Text::gap(value.is_from_caller()) }));
+                }
             }
         }
         texts
+    }
+
+    pub(super) fn is_number(&mut self, value: Value<'p>) -> bool {
+        matches!(self.force(value, None), Value::Text(text) if text.string.parse::<u128>().is_ok())
     }
 
     /// The parts, one after another.

@@ -43,10 +43,22 @@ pub(crate) struct Unknown {
     pub(crate) ty: Option<Rc<Ty>>,
     /// Whether it comes from a parameter of the entry function, so that a caller may know more.
     pub(crate) from_caller: bool,
+    /// Whether it comes from an element of a list that is not known, and so is one of many.
+    pub(crate) varies: bool,
     /// Whether it comes out of another crate, and so has none of the app's methods.
     pub(crate) foreign: bool,
     /// Why it is unknown, where that is worth telling.
     pub(crate) reason: Option<&'static str>,
+}
+
+impl Unknown {
+    fn of<'a, 'p: 'a>(inputs: impl IntoIterator<Item = &'a Value<'p>>) -> Self {
+        inputs.into_iter().fold(Self::default(), |all, input| Self {
+            from_caller: all.from_caller || input.is_from_caller(),
+            varies: all.varies || input.varies(),
+            ..all
+        })
+    }
 }
 
 /// How much a value can matter to routing, which decides whether a call that takes it is followed.
@@ -207,14 +219,18 @@ impl<'p> Value<'p> {
     where
         'p: 'a,
     {
-        let from_caller = inputs.into_iter().any(Self::is_from_caller);
-        Self::Unknown(Unknown { from_caller, ..Unknown::default() })
+        Self::Unknown(Unknown::of(inputs))
+    }
+
+    /// An element of this value, which is a list that is not known.
+    pub(crate) fn any_element(&self) -> Self {
+        Self::Unknown(Unknown { varies: true, ..Unknown::of([self]) })
     }
 
     /// An unknown value that a method of this one returned.
     pub(crate) fn product(&self, arguments: &[Self]) -> Self {
-        let from_caller = self.is_from_caller() || arguments.iter().any(Self::is_from_caller);
-        Self::Unknown(Unknown { from_caller, foreign: self.is_foreign(), ..Unknown::default() })
+        let inputs = [self].into_iter().chain(arguments);
+        Self::Unknown(Unknown { foreign: self.is_foreign(), ..Unknown::of(inputs) })
     }
 
     pub(crate) fn is_foreign(&self) -> bool {
@@ -232,6 +248,14 @@ impl<'p> Value<'p> {
         match self {
             Self::Unknown(unknown) => unknown.from_caller,
             Self::Text(text) => text.from_caller,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn varies(&self) -> bool {
+        match self {
+            Self::Unknown(unknown) => unknown.varies,
+            Self::Foreign(it) => it.1.arguments.iter().any(Self::varies),
             _ => false,
         }
     }

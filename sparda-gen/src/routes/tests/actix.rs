@@ -84,3 +84,42 @@ fn utoipas_wrappers_around_scopes_and_configs() {
         "GET /a a\nGET /w/a a\nunresolved: cannot follow the framework's own routes",
     );
 }
+
+#[test]
+fn a_method_that_cannot_be_read_is_not_taken_for_any() {
+    let chain = r#".route("/a", get().to(a)).route("/a", method(http::Method::from_bytes(b"QUERY").unwrap()).to(b))
+        .service(resource("/b").route(route().method(settings.method).to(b)).route(put().to(a)))"#;
+    check(
+        &app(chain, ""),
+        "GET /a a
+        PUT /b a
+        unresolved: cannot follow the methods of this route
+        unresolved: cannot follow the methods of this route",
+    );
+}
+
+#[test]
+fn a_guard_that_refuses_a_method() {
+    let chain = r#".service(resource("/a").guard(guard::Not(guard::Any(guard::Get()).or(guard::Put()))).to(a))"#;
+    check(&app(chain, ""), "POST /a a\nPATCH /a a\nDELETE /a a");
+}
+
+#[test]
+fn a_guard_that_is_more_than_methods_marks_every_route_behind_it() {
+    let chain = r#".service(resource("/methods").guard(guard::Any(guard::Get()).or(guard::Post())).to(a))
+        .service(scope("/host").guard(guard::Host("a")).route("/a", get().to(a)))
+        .service(resource("/header").guard(guard::All(guard::Put()).and(guard::Header("a", "b"))).to(a))
+        .service(resource("/some").route(get().guard(Own).to(a)).route(put().to(b)))
+        .service(resource("/either").guard(if on { guard::Get() } else { guard::Put() }).to(a))
+        .service((attribute, plain))"#;
+    let items = r#"struct Own; #[get("/attribute", guard = "is_json")] fn attribute() {} #[get("/plain")] fn plain() {}"#;
+    let guarded = inspect(&app(chain, items), |_, app| {
+        assert_eq!(app.routes.len(), 10);
+        let guarded = app.routes.iter().filter(|it| it.is_guarded);
+        guarded.map(|it| format!("{} {}", it.method, it.path)).collect::<Vec<_>>()
+    });
+    assert_eq!(
+        guarded,
+        ["GET /attribute", "GET /either", "PUT /either", "PUT /header", "GET /host/a", "GET /some"]
+    );
+}

@@ -183,3 +183,32 @@ fn app() -> Router {
       = help: to expose a route from here, put `#[sparda::tool(route = "GET /its/path")]` on its handler
     "#);
 }
+
+#[test]
+fn axum_extras_resources() {
+    check_router(
+        r#"let pets: Router = Resource::named("pets").index(a).into();
+        pets.route("/plain", get(a)).nest("/v1", users().into()).merge(Resource::named(&config.name).show(a))"#,
+        r#"use axum_extra::routing::Resource;
+        fn users() -> Resource { Resource::named("users").create(a).new(b).show(a).edit(b).update(a).destroy(b) }"#,
+        "GET /pets a
+        GET /plain a
+        POST /v1/users a
+        GET /v1/users/new b
+        GET /v1/users/{users_id} a
+        PUT /v1/users/{users_id} a
+        PATCH /v1/users/{users_id} a
+        DELETE /v1/users/{users_id} b
+        GET /v1/users/{users_id}/edit b
+        unresolved: cannot work out this path",
+    );
+}
+
+#[test]
+fn a_router_as_the_service_of_one_path_is_not_nested() {
+    check_router(
+        r#"Router::new().route("/a", get(a)).route_service("/b", Router::new().route("/b", get(b)))"#,
+        "",
+        "GET /a a\nunresolved: cannot follow a router that answers only this path\nnote: left out `/b`, not known to be served",
+    );
+}

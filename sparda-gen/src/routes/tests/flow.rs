@@ -213,3 +213,42 @@ fn a_flag_that_a_closure_sets_is_not_taken_for_constant() {
         "GET /a a if admin",
     );
 }
+
+#[test]
+fn a_router_that_is_taken_out_of_a_variable_is_no_longer_in_it() {
+    for take in ["take(&mut app)", "replace(&mut app, Router::new())"] {
+        check_router(
+            &format!(
+                r#"let mut app = Router::new().route("/a", get(a)); let old = std::mem::{take}; app.nest("/v1", old)"#
+            ),
+            "",
+            "GET /v1/a a",
+        );
+    }
+}
+
+#[test]
+fn routes_that_are_kept_where_the_scanner_cannot_see_are_named() {
+    let one = r#"fn one(path: &str) -> Router { Router::new().route(path, get(a)) }"#;
+    check_router(
+        r#"let all = std::sync::Mutex::new(vec![one("/a")]); all.lock().unwrap().push(one("/b"));
+        all.into_inner().unwrap().into_iter().fold(Router::new(), Router::merge).merge(one("/c"))"#,
+        one,
+        "GET /a a\nGET /c a\nnote: left out `/b`, not known to be served",
+    );
+    check_router(
+        r#"let mut all = [one("/a")]; for it in &mut all { *it = Router::new().nest("/v1", it.clone()); } all[0].clone()"#,
+        one,
+        "GET /a a\nunresolved: cannot follow where these routes are assigned",
+    );
+}
+
+#[test]
+fn a_router_that_is_put_in_an_option_or_comes_out_of_a_loop() {
+    check_router(
+        r#"let mut slot = None; slot.get_or_insert(Router::new().route("/a", get(a)));
+        loop { if is_ready() { break slot.unwrap(); } }"#,
+        "",
+        "GET /a a",
+    );
+}

@@ -81,7 +81,7 @@ fn values_that_double_at_every_line() {
     check_router(
         &format!("{start} {doubled} app"),
         "",
-        "unresolved: this router has too many routes to list",
+        "unresolved: this router has too many routes to list\nnote: left out `/`, not known to be served",
     );
 
     let doubled = repeated(80, |_| r#"let path = format!("{path}{path}");"#.to_owned());

@@ -142,3 +142,14 @@ fn an_actix_service_of_the_apps_own() {
         "GET /v1/pets a",
     );
 }
+
+#[test]
+fn a_listener_in_a_nested_function_or_in_one_that_a_macro_makes() {
+    let serve = r#"axum::serve(l, Router::new().nest("/v1", api()));"#;
+    for main in [
+        format!("fn main() {{ async fn start() {{ {serve} }} runtime.block_on(start()); }}"),
+        format!("macro_rules! entry {{ () => {{ fn main() {{ {serve} }} }} }} entry!();"),
+    ] {
+        check(&format!("{API}{main}"), "GET /v1/a a");
+    }
+}

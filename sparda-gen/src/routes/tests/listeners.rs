@@ -76,37 +76,6 @@ fn a_library_takes_its_prefixes_from_its_example() {
 }
 
 #[test]
-fn mount_and_the_layers_around_it() {
-    let layers = |after: &str| {
-        let main = format!(
-            "fn main() {{ let app = sparda::axum::mount(api().layer(Inner), sparda::tools!()); {after} }}"
-        );
-        inspect(&format!("//- deps tower-http@0.6\n{TWO_ROUTERS} {main}"), |program, app| {
-            let mount = app.mount.unwrap();
-            assert_eq!(
-                (program[mount.function].name.as_str(), mount.location.source()),
-                ("main", "mount")
-            );
-            assert_eq!(
-                app.tools_calls.iter().map(|it| it.1.source()).collect::<Vec<_>>(),
-                ["sparda::tools!()"]
-            );
-            mount.outer_layers.iter().map(|it| it.source().to_owned()).collect::<Vec<_>>()
-        })
-    };
-    assert!(
-        layers("axum::serve(l, app.into_make_service_with_connect_info::<Addr>());").is_empty()
-    );
-    assert_eq!(layers("axum::serve(l, Auth::new().layer(app));"), ["layer"]);
-    assert_eq!(
-        layers("axum::serve(l, ServiceBuilder::new().layer(Auth).service(app));"),
-        ["service"]
-    );
-    assert_eq!(layers("tower_http::auth::Require::new(app);"), ["new"]);
-    assert_eq!(layers("Router::new().fallback_service(app).layer(Auth);"), ["layer"]);
-}
-
-#[test]
 fn sources_are_what_routes_came_from_and_nothing_that_merely_ran() {
     let fixture = r#"use axum::{Router, routing::get}; async fn a() {}
         const V: &str = "v1"; const UNUSED: &str = "x";
@@ -152,4 +121,47 @@ fn a_function_that_is_cut_short_elsewhere_is_no_error() {
         assert_eq!(app.routes.len(), 2);
         assert!(!app.unresolved.is_empty() && !app.unresolved.iter().any(|it| it.is_error()));
     });
+}
+
+#[test]
+fn a_library_that_is_generic_over_a_trait_with_one_implementor() {
+    let library = r#"//- app/src/lib.rs
+        use axum::{Router, routing::get}; async fn a() {}
+        pub trait Edition { fn api() -> Router; }
+        pub struct Free; impl Edition for Free { fn api() -> Router { Router::new().route("/a", get(a)) } }
+        pub fn start<E>() where E: Edition { axum::serve(l, Router::new().nest("/v1", E::api()).route("/b", get(a))); }"#;
+    check(library, "GET /b a\nGET /v1/a a");
+    check(
+        &format!("{library} pub fn paid() {{ start::<tokio::Paid>() }}"),
+        "GET /b a\nunresolved: cannot follow `E::api()`",
+    );
+}
+
+#[test]
+fn a_librarys_shorthand_does_not_hide_what_its_users_can_turn_on() {
+    check(
+        r#"//- app/src/lib.rs
+        use axum::{Router, routing::get}; async fn a() {}
+        pub fn api() -> Router { api_with(false) }
+        pub fn api_with(page: bool) -> Router {
+            let api = Router::new().route("/a", get(a));
+            if page { api.route("/", get(a)) } else { api }
+        }"#,
+        "GET / a if page\nGET /a a",
+    );
+}
+
+#[test]
+fn a_constant_that_decides_which_routes_there_are_is_a_source() {
+    let fixture = r#"use axum::{Router, routing::get}; async fn a() {}
+        const BETA: bool = false; const ADMIN: bool = BETA; const LIMIT: usize = 9;
+        fn main() {
+            let mut app = Router::new().route("/a", get(a)).layer(limit(LIMIT));
+            if ADMIN { app = app.route("/admin", get(a)) }
+            axum::serve(l, app);
+        }"#;
+    let sources = inspect(fixture, |program, app| {
+        app.sources.iter().map(|it| program[it.def].name.clone()).collect::<Vec<_>>()
+    });
+    assert_eq!(sources, ["ADMIN", "BETA", "main"]);
 }

@@ -2,10 +2,12 @@
 
 mod actix;
 mod axum;
+mod collections;
 mod flow;
 mod hostile;
 mod idioms;
 mod listeners;
+mod mounting;
 mod names;
 mod paths;
 mod rocket;

@@ -78,14 +78,6 @@ fn files_that_routing_does_not_touch_are_not_parsed() {
 }
 
 #[test]
-fn a_file_as_windows_saves_it() {
-    let source = "\u{feff}use axum::*;\r\nfn main() {\r\n  serve(l, Router::new().route(\"/é\", routing::get(main)));\r\n}";
-    let found =
-        inspect(source, |_, app| (app.routes[0].path.clone(), app.routes[0].location.to_string()));
-    assert_eq!(found, ("/é".to_owned(), "app/src/main.rs:3:26".to_owned()));
-}
-
-#[test]
 fn a_file_that_does_not_parse_gives_a_located_error() {
     for (source, place) in
         [("\nfn route( {}", "2:9"), ("\n\nfn route() { let = 1; }", "3:18"), ("fn route", "1:9")]

@@ -48,6 +48,9 @@ fn a_path_is_never_guessed() {
         r#"&format!("/a/{}/b", config.name)"#,
         r#"&format!("/{:>4}", 1)"#,
         r#"config.path.unwrap_or("/default")"#,
+        r#"&{ let (a, b) = (1, 2); format!("/v{}", a + b) }"#,
+        r#"&{ let mut n = 1; n *= 2; format!("/v{n}") }"#,
+        r#"["/a", "/b"].iter().take(config.count).rev().next().unwrap()"#,
     ] {
         check_router(
             &format!("Router::new().route({path}, get(a))"),
@@ -101,4 +104,19 @@ fn a_warning_about_a_prefix_points_at_the_prefix() {
     super::inspect(source, |_, app| {
         assert_eq!(app.warnings[0].location.as_ref().unwrap().source(), "&settings.base");
     });
+}
+
+#[test]
+fn only_a_setting_that_is_whole_segments_is_taken_as_empty() {
+    for nested in [
+        r#"for it in config.tenants { app = app.nest(&format!("/{}", it.name), api()); }"#,
+        r#"app = Kind::iter().fold(app, |all, it| all.nest(&tokio::slug(it), api()));"#,
+        r#"app = app.nest(&format!("/{}.json", config.name), api());"#,
+    ] {
+        check_router(
+            &format!(r#"let mut app = Router::new().route("/a", get(a)); {nested} app"#),
+            r#"fn api() -> Router { Router::new().route("/b", get(b)) }"#,
+            "GET /a a\nunresolved: cannot work out this path",
+        );
+    }
 }

@@ -98,3 +98,26 @@ fn okapis_list_that_is_called_with_settings() {
         "GET /a a",
     );
 }
+
+#[test]
+fn an_extension_trait_and_a_fairing_that_is_chosen_at_run_time() {
+    let app = r#"use rocket::{Build, Rocket, fairing::AdHoc};
+        trait Api { fn api(self) -> Self; }
+        impl Api for Rocket<Build> { fn api(self) -> Self { self.mount("/api", routes![a].ranked()) } }
+        trait Ranked { fn ranked(self) -> Self; } impl Ranked for Vec<Route> { fn ranked(self) -> Self { self } }
+        fn debug() -> AdHoc { AdHoc::on_ignite("debug", |it| async { it.mount("/", routes![c]) }) }
+        #[launch] fn rocket() -> _ { rocket::build().api().attach(if is_debug() { debug() } else { nothing() }) }"#;
+    check(&format!("{HANDLERS}{app}"), "GET /api a\nPUT /c c if is_debug()");
+}
+
+#[test]
+fn routes_whose_base_is_rewritten_are_reported() {
+    let app = r#"#[launch] fn rocket() -> _ {
+        let moved = routes![c].into_iter().map(|it| it.map_base(|base| format!("/v1{base}")).unwrap());
+        rocket::build().mount("/", moved.collect::<Vec<_>>())
+    }"#;
+    check(
+        &format!("{HANDLERS}{app}"),
+        "unresolved: cannot follow the paths that `map_base` gives\nnote: left out `/c`, not known to be served",
+    );
+}
