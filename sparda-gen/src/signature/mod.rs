@@ -4,6 +4,7 @@
 //! neither. Only the search for secrets looks into the body, where the signature is silent.
 
 mod arguments;
+mod calls;
 mod extractor;
 mod header;
 mod pairs;

@@ -1,13 +1,13 @@
 //! Extractors whose source is at hand, which take what the extractors inside them do.
 
 use sparda_core::{manifest::Pairs, secret};
-use syn::{Expr, Item, Pat, visit::Visit};
+use syn::{Expr, Item};
 
-use super::{Extractor, Request};
+use super::{Extractor, Request, calls::Calls};
 use crate::{
     load::DefId,
     resolve::{Namespace, Res, Scope, Ty},
-    schema::{Attributes, is_one_of, split_last},
+    schema::{Attributes, Field, Object, Shape, is_one_of, split_last},
 };
 
 /// Functions that run the extractor whose type they belong to.
@@ -37,11 +37,12 @@ impl Request<'_> {
             Some(((method, scope), consumes)) => {
                 self.reader.sources.insert(method);
                 let additions = self.parts.additions;
-                for (extractor, inner) in self.delegates(ty, method, scope) {
+                let calls = Calls::of(program[method].function());
+                for (extractor, inner) in self.delegates(ty, method, &calls, scope) {
                     if consumes || self.is_held(ty, &inner) {
                         self.apply_to(extractor, &inner, required);
                     } else {
-                        self.consult(extractor, &inner);
+                        self.consult(extractor, &inner, &calls);
                     }
                 }
                 if consumes && self.parts.additions == additions && self.may_have_body() {
@@ -55,14 +56,29 @@ impl Request<'_> {
     }
 
     /// Takes what an extractor only looks at. One for auth may look for its token in the query.
-    fn consult(&mut self, extractor: Extractor, inner: &Ty) {
-        let (known, map) = (self.parts.query.len(), self.parts.query_map.clone());
+    fn consult(&mut self, extractor: Extractor, inner: &Ty, calls: &Calls<'_>) {
+        let (known, outer_map) = (self.parts.query.len(), self.parts.query_map.take());
         self.apply_to(extractor, inner, false);
+        let map = std::mem::replace(&mut self.parts.query_map, outer_map);
+        match map {
+            // The keys that the code looks up say more than the map's type.
+            Some((Shape::Object(Object { entries: Some(entries), .. }), encoding))
+                if !calls.keys.is_empty() =>
+            {
+                for key in &calls.keys {
+                    self.take_query_parameter(
+                        Field::new(key.clone(), entries.1.clone(), false),
+                        encoding,
+                    );
+                }
+            }
+            Some(map) if !calls.reads_headers => _ = self.parts.query_map.get_or_insert(map),
+            _ => {}
+        }
         let (tokens, others): (Vec<_>, Vec<_>) =
             self.parts.query.drain(known..).partition(|(field, _)| secret::is_likely(&field.name));
         self.parts.query.extend(others);
         self.parts.additions -= tokens.len();
-        self.parts.query_map = map;
     }
 
     fn extract_derived(&mut self, def: DefId, ty: &Ty, attributes: &Attributes, required: bool) {
@@ -109,12 +125,16 @@ impl Request<'_> {
     }
 
     /// The extractors and decoders that a method calls, each with the type that it is applied to.
-    fn delegates(&mut self, wrapper: &Ty, method: DefId, mut scope: Scope) -> Vec<(Extractor, Ty)> {
+    fn delegates(
+        &mut self,
+        wrapper: &Ty,
+        method: DefId,
+        calls: &Calls<'_>,
+        mut scope: Scope,
+    ) -> Vec<(Extractor, Ty)> {
         let program = self.reader.program;
         let Some(function) = program[method].function() else { return Vec::new() };
         scope.module = program.block_scope(scope.module, &function.block);
-        let mut calls = Calls::default();
-        calls.visit_block(&function.block);
 
         let (mut decoders, mut extractors) = (Vec::new(), Vec::new());
         for &(call, annotation) in &calls.found {
@@ -224,39 +244,5 @@ fn with_argument(extractor: Ty, argument: &Ty) -> Ty {
         Ty::External(path, _) => Ty::External(path, vec![argument.clone()]),
         Ty::Def(def, _) => Ty::Def(def, vec![argument.clone()]),
         other => other,
-    }
-}
-
-/// The calls in a body, each with the type of the `let` that it is in.
-#[derive(Default)]
-struct Calls<'a> {
-    found: Vec<(&'a Expr, Option<&'a syn::Type>)>,
-    annotation: Option<&'a syn::Type>,
-    reads_query: bool,
-    reads_headers: bool,
-}
-
-impl<'a> Visit<'a> for Calls<'a> {
-    fn visit_item(&mut self, _: &'a Item) {}
-
-    fn visit_local(&mut self, local: &'a syn::Local) {
-        let own = if let Pat::Type(pat) = &local.pat { Some(&*pat.ty) } else { None };
-        let outer = std::mem::replace(&mut self.annotation, own);
-        syn::visit::visit_local(self, local);
-        self.annotation = outer;
-    }
-
-    fn visit_ident(&mut self, name: &'a syn::Ident) {
-        self.reads_headers |= name == "headers" || name == "cookie";
-    }
-
-    fn visit_expr(&mut self, expr: &'a Expr) {
-        if let Expr::MethodCall(call) = expr {
-            self.reads_query |= call.method == "query" || call.method == "query_string";
-        }
-        if matches!(expr, Expr::Call(_) | Expr::MethodCall(_)) {
-            self.found.push((expr, self.annotation));
-        }
-        syn::visit::visit_expr(self, expr);
     }
 }

@@ -319,3 +319,25 @@ fn a_websocket_cannot_be_a_tool() {
     assert!(reason("axum::extract::ws::WebSocketUpgrade").unwrap().contains("WebSocket"));
     assert_eq!(reason("Option<WebSocketUpgrade>"), None);
 }
+
+#[test]
+fn an_own_extractor_that_reads_the_query_as_a_map_takes_the_keys_it_looks_up() {
+    let reading = |statements| {
+        let source = format!(
+            "struct Search {{ text: String, page: u32 }}
+            impl<S> FromRequestParts<S> for Search {{
+                async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ()> {{
+                    let Query(map) = parts.extract::<Query<HashMap<String, String>>>().await?;
+                    {statements}
+                }}
+            }}
+            async fn handler(search: Search) {{}}"
+        );
+        axum("get /", &source)
+    };
+    reading(r#"map.get("q"); &map["page"]; map.get("api_key"); parts.headers.get("x-trace");"#)
+        .takes("page?: string, q?: string", "Query(q, Flat) Query(page, Flat)");
+    reading("for (name, value) in map {}").takes("query?: {[key]: string}", "QueryMap(Flat)");
+    reading(r#"map.get("token");"#).takes("", "");
+    reading("parts.headers.get(AUTHORIZATION).or(map.get(NAME));").takes("", "");
+}
