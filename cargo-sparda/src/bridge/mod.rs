@@ -42,14 +42,11 @@ pub(crate) async fn run(remote: Remote) {
     let mut relays = Relays::default();
     let mut lines = lines();
     while let Some(line) = lines.recv().await {
-        let text = String::from_utf8(line).map_err(|error| stand_in::unreadable(-32700, error));
-        let message = text.and_then(|text| {
-            let code = |error: &serde_json::Error| if error.is_data() { -32600 } else { -32700 };
-            Message::parse(text).map_err(|error| stand_in::unreadable(code(&error), error))
-        });
-        match message {
-            Ok(message) => bridge.receive(message, &mut relays),
-            Err(refusal) => send(&refusal),
+        match String::from_utf8(line).map(Message::parse) {
+            Ok(Ok(message)) => bridge.receive(message, &mut relays),
+            Ok(Err(error)) if error.is_data() => send(&stand_in::unreadable(-32600, error)),
+            Ok(Err(error)) => send(&stand_in::unreadable(-32700, error)),
+            Err(error) => send(&stand_in::unreadable(-32700, error)),
         }
     }
     watching.abort();

@@ -59,7 +59,7 @@ fn placeholder() -> Value {
 
 fn failed_call(trouble: &Trouble) -> Value {
     let (status, instruction) = match trouble {
-        Trouble::Unsent(_) => (
+        Trouble::Credentials(_) | Trouble::Unsent(_) => (
             503,
             "Nothing was sent. Call again once that is mended; there is no need to reconnect.",
         ),

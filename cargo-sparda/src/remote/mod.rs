@@ -64,9 +64,9 @@ impl Remote {
 
     /// The role's key and the app's own credentials, as the files have them now.
     pub(crate) fn credentials(&self, role: Role) -> Result<HeaderMap, Trouble> {
-        let mut headers = home::app_headers(&self.state).map_err(Trouble::Unsent)?;
+        let mut headers = home::app_headers(&self.state).map_err(Trouble::Credentials)?;
         let unusable = |error: &dyn ToString| {
-            Trouble::Unsent(format!(
+            Trouble::Credentials(format!(
                 ".sparda/{} cannot be used: {}.",
                 role.file(),
                 error.to_string()

@@ -7,7 +7,9 @@ use sparda_runtime::text::inert;
 /// Why a request has no answer.
 #[derive(Clone, Debug)]
 pub(crate) enum Trouble {
-    /// Nothing was sent.
+    /// Nothing was sent, as a key or the headers cannot be used.
+    Credentials(String),
+    /// Nothing was sent, as the app is not there.
     Unsent(String),
     /// It was turned away before anything was done.
     Refused { status: StatusCode, reason: String },
@@ -17,7 +19,10 @@ pub(crate) enum Trouble {
 
 impl Trouble {
     pub(crate) fn reason(&self) -> &str {
-        let (Self::Unsent(reason) | Self::Refused { reason, .. } | Self::Lost(reason)) = self;
+        let (Self::Credentials(reason)
+        | Self::Unsent(reason)
+        | Self::Refused { reason, .. }
+        | Self::Lost(reason)) = self;
         reason
     }
 
@@ -29,8 +34,11 @@ impl Trouble {
 
 impl From<Trouble> for Failure {
     fn from(trouble: Trouble) -> Self {
-        Diagnostic::error(inert(trouble.reason()))
-            .help("`cargo sparda doctor` looks for the cause")
-            .into()
+        let help = if trouble.is_absence() {
+            "start the app; if it listens elsewhere, run `cargo sparda init --url PORT`"
+        } else {
+            "`cargo sparda doctor` looks for the cause"
+        };
+        Diagnostic::error(inert(trouble.reason())).help(help).into()
     }
 }

@@ -70,6 +70,9 @@ fn a_tool_needs_no_namespace() {
 fn an_app_that_wants_a_sign_in_leads_to_the_headers_file() {
     let (project, _app, _proxy) = served();
     project.sparda("tools get_orders_by_id --arg id=401").fails_with(&["401", ".sparda/headers"]);
+    project.write(".sparda/headers", "Bearer my-token");
+    let error = project.sparda("tools get_orders").fails_with(&["Line 1 of .sparda/headers"]);
+    assert!(!error.contains("start the app") && !error.contains("my-token"), "{error}");
 }
 
 #[test]

@@ -111,7 +111,7 @@ pub(super) fn freshness(generation: &Generation) -> Finding {
     });
     let unmounted = (!generation.plan.is_mounted)
         .then(|| fault("the app does not mount its tools", "pass `sparda::tools!()` to `mount`"));
-    unless(stale.chain(unmounted).collect(), format!("{} tools", generation.plan.tools.len()))
+    unless(stale.chain(unmounted).collect(), "the generated files match the source")
 }
 
 pub(super) fn keys(home: &Home) -> Finding {
