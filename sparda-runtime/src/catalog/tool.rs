@@ -33,6 +33,8 @@ pub(crate) struct Tool {
     pub(crate) namespace: Cow<'static, str>,
     pub(crate) description: Cow<'static, str>,
     pub(crate) effect: Effect,
+    /// For a read: whether its route looks like an action, as `GET /logout` does.
+    pub(crate) acts: bool,
     /// For a write: whether repeating it changes nothing more.
     pub(crate) idempotent: bool,
     /// Why it cannot be called, and how to change that.
@@ -86,6 +88,7 @@ impl Tool {
             namespace: "sparda".into(),
             description: description.into(),
             effect: Effect::Read,
+            acts: false,
             idempotent: false,
             disabled: None,
             policy: Policy::default(),
@@ -105,6 +108,7 @@ impl Tool {
         Self {
             namespace: tool.namespace.into(),
             effect: tool.effect,
+            acts: tool.route.acts,
             idempotent: matches!(tool.route.method, Method::Put | Method::Delete),
             listed: if tool.pinned { Listed::Always } else { Listed::WhenFlat },
             timeout: tool.timeout_ms.map_or(settings.timeout(), Duration::from_millis),

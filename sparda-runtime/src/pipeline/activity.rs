@@ -9,7 +9,6 @@ use std::{
 };
 
 use parking_lot::{Mutex, RwLock};
-use sparda_core::manifest::{Effect, Manifest};
 use tokio::time::Instant;
 
 use super::LONGEST_WRITE;
@@ -52,15 +51,13 @@ pub(crate) struct Writing {
 }
 
 impl Activity {
-    pub(super) fn new(manifest: &Manifest, site: &Site) -> Self {
-        let tools = manifest.tools.iter().filter(|tool| tool.route.method.effect() == Effect::Read);
-        let unsafe_reads =
-            tools.filter(|tool| tool.effect == Effect::Write || tool.caution.is_some());
+    pub(super) fn new(site: &Site) -> Self {
+        let unsafe_reads = site.routes().filter(|route| route.acts);
         Self {
             begun: AtomicU64::new(0),
             ended: AtomicU64::new(0),
             running: Mutex::default(),
-            unsafe_reads: unsafe_reads.map(|tool| site.template(&tool.route)).collect(),
+            unsafe_reads: unsafe_reads.map(|route| site.template(route)).collect(),
             watcher: OnceLock::new(),
             elsewhere: RwLock::new((Elsewhere::Unknown, 0)),
         }

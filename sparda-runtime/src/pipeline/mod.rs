@@ -137,7 +137,7 @@ impl Pipeline {
         builtins.extend(learn::tools());
         let catalog = Catalog::new(&manifest, &site, builtins, &settings);
         let tasks = TaskTracker::new();
-        let activity = Arc::new(Activity::new(&manifest, &site));
+        let activity = Arc::new(Activity::new(&site));
         let store = store::open(tools, &settings, &activity)?;
         let replicas = Replicas::join(&store);
         let learning = Learning::new(tools, &settings, tasks.clone(), replicas.clone());

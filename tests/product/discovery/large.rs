@@ -14,7 +14,7 @@ const BUDGET: usize = 48 * 1024;
 /// What `truncated` and `ok` add to a full page.
 const ENVELOPE: usize = 512;
 
-pub(super) fn manifest(size: usize) -> Manifest {
+pub(crate) fn manifest(size: usize) -> Manifest {
     let tool = |n: usize| Tool {
         name: format!("get_meter{n}").leak(),
         namespace: if n.is_multiple_of(2) { "even" } else { format!("meter{n}").leak() },

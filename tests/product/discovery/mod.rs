@@ -4,7 +4,7 @@ mod browse;
 mod generate;
 mod generated;
 mod guide;
-mod large;
+pub(crate) mod large;
 mod run;
 mod search;
 

@@ -84,9 +84,13 @@ impl Site {
         Template::new(path)
     }
 
+    pub(crate) fn routes(&self) -> impl Iterator<Item = &Route> {
+        routes(&self.manifest)
+    }
+
     pub(crate) fn templates(&self) -> &[(Method, Template)] {
         let parse = |route: &Route| (route.method, self.template(route));
-        self.templates.get_or_init(|| routes(&self.manifest).map(parse).collect())
+        self.templates.get_or_init(|| self.routes().map(parse).collect())
     }
 }
 
