@@ -3,12 +3,7 @@
 //! Run with `cargo bench -p sparda-gen --bench routes`. Each size is measured in a process of its
 //! own, so that peak memory belongs to that size. Memory is shown on Linux only.
 
-use std::{env, fmt::Write, fs, process::Command, time::Instant};
-
-use sparda_gen::{
-    load::{Program, isolated},
-    routes,
-};
+use std::{env, fmt::Write, fs, process::Command};
 
 const SIZES: [usize; 4] = [500, 1000, 2500, 5000];
 const RUNS: usize = 7;
@@ -38,14 +33,13 @@ fn main() {
 fn measure((name, source): Layout, size: usize) {
     let source = source(size);
     let run = || {
-        let program = Program::fixture(&source);
-        let started = Instant::now();
-        assert_eq!(routes::find(&program, None).routes.len(), size);
-        started.elapsed().as_secs_f64()
+        let (routes, time) = sparda_gen::time_fixture(&source);
+        assert_eq!(routes, size);
+        time.as_secs_f64()
     };
-    let first = isolated(run);
+    let first = run();
     let peak = peak_megabytes().map_or("-".to_owned(), |it| format!("{it:.0}"));
-    let seconds = (1..RUNS).map(|_| isolated(run)).fold(first, f64::min);
+    let seconds = (1..RUNS).map(|_| run()).fold(first, f64::min);
     println!(
         "{name:10}{size:>8}{:>8.1}{:>10.1}{peak:>9}",
         seconds * 1e3,

@@ -7,16 +7,16 @@
 pub mod diagnostic;
 mod emit;
 mod framework;
-// `load` and `routes` are public for the benchmark alone.
-#[doc(hidden)]
-pub mod load;
+mod load;
 mod plan;
 pub mod project;
 mod resolve;
-#[doc(hidden)]
-pub mod routes;
+mod routes;
 mod schema;
 mod signature;
+
+#[doc(hidden)]
+pub use self::routes::time_fixture;
 
 /// A manifest borrows for `'static`; see [`sparda_core::manifest`].
 fn leak(text: impl Into<String>) -> &'static str {

@@ -8,7 +8,7 @@ use crate::routes::vocabulary::Vocabulary;
 
 /// A web framework whose routes the scanner reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Framework {
+pub(crate) enum Framework {
     /// axum, with axum-extra, utoipa-axum, aide and loco.
     Axum,
     /// actix-web.

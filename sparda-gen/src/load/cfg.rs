@@ -9,7 +9,7 @@ use super::CrateId;
 
 /// A predicate that must hold for some code to be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Cfg {
+pub(crate) struct Cfg {
     /// What goes inside `cfg(..)`, such as `not(feature = "admin")`.
     pub predicate: Rc<str>,
     /// The crate that it is written in, whose features it speaks of.
@@ -18,7 +18,7 @@ pub struct Cfg {
 
 impl Cfg {
     /// The predicate that holds when this one does not.
-    pub fn negated(&self) -> Self {
+    pub(crate) fn negated(&self) -> Self {
         let inner = self.predicate.strip_prefix("not(").and_then(|rest| rest.strip_suffix(')'));
         let predicate = inner.map_or_else(|| format!("not({})", self.predicate).into(), Rc::from);
         Self { predicate, krate: self.krate }
@@ -26,7 +26,7 @@ impl Cfg {
 }
 
 /// The predicates among `attributes`, or `None` for code that is only compiled for tests or docs.
-pub fn conditions(attributes: &[Attribute], krate: CrateId) -> Option<Vec<Cfg>> {
+pub(crate) fn conditions(attributes: &[Attribute], krate: CrateId) -> Option<Vec<Cfg>> {
     let mut conditions = Vec::new();
     for attribute in attributes {
         let name = &attribute.path().segments.last()?.ident;
@@ -51,7 +51,7 @@ pub fn conditions(attributes: &[Attribute], krate: CrateId) -> Option<Vec<Cfg>> 
 }
 
 /// The contents of `attributes`, with each `cfg_attr` that can apply outside tests opened up.
-pub fn metas(attributes: &[Attribute]) -> Vec<Meta> {
+pub(crate) fn metas(attributes: &[Attribute]) -> Vec<Meta> {
     fn open(meta: Meta, into: &mut Vec<Meta>) {
         if !meta.path().is_ident("cfg_attr") {
             return into.push(meta);

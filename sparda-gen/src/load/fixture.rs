@@ -27,7 +27,7 @@ impl Program {
     /// # Panics
     ///
     /// If a `deps` line is malformed.
-    pub fn fixture(text: &str) -> Self {
+    pub(crate) fn fixture(text: &str) -> Self {
         let mut files = BTreeMap::<PathBuf, String>::new();
         let mut dependencies = Vec::new();
         let mut current = "app/src/main.rs";

@@ -8,7 +8,7 @@ use super::{Cfg, DefId, ModuleId, Program, cfg, macros};
 use crate::resolve::Res;
 
 /// An item, or a member of an `impl` block or trait.
-pub struct Def {
+pub(crate) struct Def {
     /// Its name, without `r#`. An `impl` block has the last word of its type.
     pub name: String,
     /// The module or block that declares it.
@@ -28,7 +28,7 @@ pub struct Def {
 
 impl Def {
     /// Its syntax, if it is a function or a method.
-    pub fn function(&self) -> Option<&syn::ItemFn> {
+    pub(crate) fn function(&self) -> Option<&syn::ItemFn> {
         match &self.item {
             Item::Fn(function) => Some(function),
             _ => None,
@@ -36,12 +36,12 @@ impl Def {
     }
 
     /// Its attributes, doc comments included.
-    pub fn attributes(&self) -> &[Attribute] {
+    pub(crate) fn attributes(&self) -> &[Attribute] {
         attributes(&self.item)
     }
 
     /// Its generic parameters.
-    pub fn generics(&self) -> Option<&syn::Generics> {
+    pub(crate) fn generics(&self) -> Option<&syn::Generics> {
         match &self.item {
             Item::Enum(it) => Some(&it.generics),
             Item::Fn(it) => Some(&it.sig.generics),
@@ -55,14 +55,14 @@ impl Def {
     }
 
     /// Its name as written, whose span is its place.
-    pub fn ident(&self) -> Option<&syn::Ident> {
+    pub(crate) fn ident(&self) -> Option<&syn::Ident> {
         declaration(&self.item).map(|(ident, ..)| ident)
     }
 }
 
 /// The three sets of names that Rust keeps apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Namespace {
+pub(crate) enum Namespace {
     /// Types, traits, modules and crates.
     Type,
     /// Functions, constants, statics and constructors.

@@ -5,7 +5,7 @@
 //! it hands out plain references from `&self`.
 
 mod cargo;
-pub mod cfg;
+pub(crate) mod cfg;
 mod fixture;
 mod items;
 mod macros;
@@ -23,15 +23,17 @@ use std::{
 
 use elsa::FrozenVec;
 
-pub(crate) use self::items::{Binding, Import, Items, Target as BindingTarget, Visibility};
-pub(crate) use self::macros::cfg_if;
 pub use self::{
     cargo::CargoOptions,
+    workspace::{Package, Workspace},
+};
+pub(crate) use self::{
     cfg::Cfg,
-    items::{Def, Namespace},
+    items::{Binding, Def, Import, Items, Namespace, Target as BindingTarget, Visibility},
+    macros::cfg_if,
     modules::Module,
     source::SourceFile,
-    workspace::{Dependency, Package, Target, TargetKind, Workspace},
+    workspace::{Dependency, TargetKind},
 };
 use crate::{diagnostic::Diagnostic, resolve};
 
@@ -39,7 +41,7 @@ use crate::{diagnostic::Diagnostic, resolve};
 ///
 /// Syntax trees are walked recursively, and a chain of a few thousand calls overflows an ordinary
 /// stack. proc-macro2 also keeps every file that a thread has parsed until that thread ends.
-pub fn isolated<T: Send>(analysis: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn isolated<T: Send>(analysis: impl FnOnce() -> T + Send) -> T {
     const STACK_BYTES: usize = 512 << 20;
     std::thread::scope(|scope| {
         let thread =
@@ -50,7 +52,7 @@ pub fn isolated<T: Send>(analysis: impl FnOnce() -> T + Send) -> T {
 }
 
 /// The source of a workspace and of the dependencies that were needed. Index it with an id.
-pub struct Program {
+pub(crate) struct Program {
     workspace: Workspace,
     packages: FrozenVec<Box<Package>>,
     crates: FrozenVec<Box<Crate>>,
@@ -71,7 +73,7 @@ pub struct Program {
 }
 
 /// One library, binary or example.
-pub struct Crate {
+pub(crate) struct Crate {
     /// Its name, with underscores.
     pub name: String,
     /// What sort of target it is.
@@ -90,7 +92,7 @@ macro_rules! ids {
     ($($id:ident => $field:ident: $data:ty),*) => {$(
         #[doc = concat!("Names a [`", stringify!($data), "`] in a [`Program`].")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $id(usize);
+        pub(crate) struct $id(usize);
 
         impl Index<$id> for Program {
             type Output = $data;
@@ -106,7 +108,7 @@ ids!(PackageId => packages: Package, CrateId => crates: Crate, ModuleId => modul
 
 impl Program {
     /// Starts on a workspace, without reading any source yet.
-    pub fn new(workspace: Workspace) -> Self {
+    pub(crate) fn new(workspace: Workspace) -> Self {
         let program = Self {
             workspace,
             packages: FrozenVec::new(),
@@ -129,52 +131,53 @@ impl Program {
     }
 
     /// The workspace that it was started on.
-    pub fn workspace(&self) -> &Workspace {
+    pub(crate) fn workspace(&self) -> &Workspace {
         &self.workspace
     }
 
     /// The packages of the workspace, ordered by name.
-    pub fn members(&self) -> impl Iterator<Item = PackageId> + use<> {
+    pub(crate) fn members(&self) -> impl Iterator<Item = PackageId> + use<> {
         (0..self.workspace.members.len()).map(PackageId)
     }
 
     /// Whether a package belongs to the workspace.
-    pub fn is_member(&self, package: PackageId) -> bool {
+    pub(crate) fn is_member(&self, package: PackageId) -> bool {
         package.0 < self.workspace.members.len()
     }
 
     /// Whether an item is in one of the workspace's own packages.
-    pub fn is_local(&self, def: DefId) -> bool {
+    pub(crate) fn is_local(&self, def: DefId) -> bool {
         self.is_member(self.package_of(self[def].module))
     }
 
     /// The crates of a package.
-    pub fn crates(&self, package: PackageId) -> impl Iterator<Item = CrateId> {
+    pub(crate) fn crates(&self, package: PackageId) -> impl Iterator<Item = CrateId> {
         (0..self.crates.len()).map(CrateId).filter(move |&id| self[id].package == package)
     }
 
     /// A package's library.
-    pub fn library(&self, package: PackageId) -> Option<CrateId> {
+    pub(crate) fn library(&self, package: PackageId) -> Option<CrateId> {
         self.crates(package).find(|&id| self[id].kind == TargetKind::Library)
     }
 
     /// The package that a module belongs to.
-    pub fn package_of(&self, module: ModuleId) -> PackageId {
+    pub(crate) fn package_of(&self, module: ModuleId) -> PackageId {
         self[self[module].krate].package
     }
 
     /// The errors met so far, in source order: files that are missing or do not parse.
-    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+    pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
         self.diagnostics.borrow().iter().cloned().collect()
     }
 
     /// A warning for each dependency whose source was needed and that cargo could not supply.
-    pub fn unavailable(&self) -> Vec<Diagnostic> {
+    pub(crate) fn unavailable(&self) -> Vec<Diagnostic> {
         self.unavailable.borrow().iter().cloned().collect()
     }
 
     /// The files parsed so far, in order.
-    pub fn files(&self) -> Vec<PathBuf> {
+    #[cfg(test)]
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
         let paths: BTreeSet<_> =
             self.parsed.borrow().values().map(|file| file.path.clone()).collect();
         paths.into_iter().collect()

@@ -15,7 +15,7 @@ use crate::diagnostic::Diagnostic;
 const MAX_INCLUSIONS: usize = 64;
 
 /// A module, a block that declares items, or an included file, which counts as a block.
-pub struct Module {
+pub(crate) struct Module {
     /// Its name. A crate's root and a block have none.
     pub name: Option<String>,
     /// Its crate.
@@ -42,7 +42,7 @@ pub struct Module {
 
 impl Module {
     /// Whether it is a block, whose code also sees the names around it.
-    pub fn is_block(&self) -> bool {
+    pub(crate) fn is_block(&self) -> bool {
         self.name.is_none() && self.parent.is_some()
     }
 
@@ -66,20 +66,24 @@ impl Module {
 
 impl Program {
     /// The items of a module, with the members of its `impl` blocks and traits, in source order.
-    pub fn defs(&self, module: ModuleId) -> &[DefId] {
+    pub(crate) fn defs(&self, module: ModuleId) -> &[DefId] {
         &self.items(module).defs
     }
 
     /// Every function and method of a crate in the files whose text contains `word`. Other files
     /// are not parsed unless they declare modules. The empty word is in every file.
-    pub fn functions(&self, krate: CrateId, word: &str) -> Vec<DefId> {
+    pub(crate) fn functions(&self, krate: CrateId, word: &str) -> Vec<DefId> {
         let modules = self.modules_where(krate, |text| text.contains(word));
         let defs = modules.into_iter().flat_map(|module| self.defs(module));
         defs.copied().filter(|&def| self[def].function().is_some()).collect()
     }
 
     /// The modules of a crate in the files whose text passes `filter`, parents first.
-    pub fn modules_where(&self, krate: CrateId, filter: impl Fn(&str) -> bool) -> Vec<ModuleId> {
+    pub(crate) fn modules_where(
+        &self,
+        krate: CrateId,
+        filter: impl Fn(&str) -> bool,
+    ) -> Vec<ModuleId> {
         let mut found = Vec::new();
         for (module, file) in self.module_files(krate) {
             if filter(&file.text) {
@@ -90,7 +94,7 @@ impl Program {
     }
 
     /// The file that holds a module's items, unless it cannot be read.
-    pub fn source(&self, module: ModuleId) -> Option<&Rc<SourceFile>> {
+    pub(crate) fn source(&self, module: ModuleId) -> Option<&Rc<SourceFile>> {
         let data = &self[module];
         match data.parent {
             Some(parent) if data.inline => self.source(parent),
@@ -101,7 +105,7 @@ impl Program {
     }
 
     /// The scope inside `block`, which is `outer` itself unless the block declares items.
-    pub fn block_scope(&self, outer: ModuleId, block: &syn::Block) -> ModuleId {
+    pub(crate) fn block_scope(&self, outer: ModuleId, block: &syn::Block) -> ModuleId {
         let items = block.stmts.iter().filter_map(|statement| match statement {
             syn::Stmt::Item(item) => Some(item),
             _ => None,
@@ -117,7 +121,7 @@ impl Program {
     }
 
     /// A module's path, from the name of its crate on.
-    pub fn module_path(&self, module: ModuleId) -> Vec<&str> {
+    pub(crate) fn module_path(&self, module: ModuleId) -> Vec<&str> {
         let mut path: Vec<_> =
             self.ancestors(module).filter_map(|it| self[it].name.as_deref()).collect();
         path.push(&self[self[module].krate].name);
@@ -126,7 +130,7 @@ impl Program {
     }
 
     /// A module, then the modules around it.
-    pub fn ancestors(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
+    pub(crate) fn ancestors(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
         std::iter::successors(Some(module), |&it| self[it].parent)
     }
 

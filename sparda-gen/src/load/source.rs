@@ -9,10 +9,13 @@ use std::{
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
 use super::{PackageId, Program};
-use crate::diagnostic::{Diagnostic, Location};
+use crate::{
+    diagnostic::{Diagnostic, Location},
+    project::relative,
+};
 
 /// The text of a file.
-pub struct SourceFile {
+pub(crate) struct SourceFile {
     /// Where it is on disk.
     pub path: PathBuf,
     /// The path to show, which is the same on every machine.
@@ -23,7 +26,7 @@ pub struct SourceFile {
 
 impl Program {
     /// The place of a span. Only a span of tokens that were made up has none.
-    pub fn location(&self, span: Span) -> Option<Location> {
+    pub(crate) fn location(&self, span: Span) -> Option<Location> {
         let parsed = self.parsed.borrow();
         let file = parsed.get(&span.file())?;
         let (start, range) = (span.start(), span.byte_range());
@@ -85,14 +88,6 @@ impl Program {
         };
         parsed.map_err(report).ok()
     }
-}
-
-/// The way from a folder to a path, with `/` on every system.
-pub(crate) fn relative(path: &Path, from: &Path) -> String {
-    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
-    let up = from.iter().skip(shared).map(|_| "..".into());
-    let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
-    up.chain(down).collect::<Vec<_>>().join("/")
 }
 
 /// Refuses tokens whose syntax tree could be too deep for the stack, before syn recurses into it.

@@ -34,7 +34,7 @@ pub struct Package {
     /// The folder of its manifest.
     pub folder: PathBuf,
     /// Its library, binaries and examples, in that order.
-    pub targets: Vec<Target>,
+    pub(crate) targets: Vec<Target>,
     /// Its dependencies on any platform and with any features, except those of its build script.
     pub dependencies: Vec<Dependency>,
     /// What each of its features turns on.
@@ -43,7 +43,7 @@ pub struct Package {
 
 /// A crate that a package builds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target {
+pub(crate) struct Target {
     /// What sort it is.
     pub kind: TargetKind,
     /// Its name, with underscores.
@@ -54,8 +54,7 @@ pub struct Target {
 
 /// The sorts of crate that can hold an app.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs, reason = "the variants are cargo's own")]
-pub enum TargetKind {
+pub(crate) enum TargetKind {
     Library,
     Binary,
     Example,

@@ -15,7 +15,7 @@ use crate::load::{Dependency, PackageId, Program};
 /// `core` and `alloc`. The rest is as the app spells it, so one item can have several paths:
 /// compare with [`External::is`].
 #[derive(Clone, Debug)]
-pub struct External {
+pub(crate) struct External {
     path: Rc<str>,
     /// The lowest major and minor version of the crate that the manifest admits.
     pub version: Option<(u64, u64)>,
@@ -123,22 +123,22 @@ const GLOBS: &[(&str, &str, &str)] = &[
 
 impl External {
     /// The name of the crate's package, with underscores.
-    pub fn krate(&self) -> &str {
+    pub(crate) fn krate(&self) -> &str {
         self.path.split("::").next().unwrap_or_default()
     }
 
     /// The last word of the path.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.path.rsplit("::").next().unwrap_or_default()
     }
 
     /// The type that it is a member of, judged by the capital letter.
-    pub fn owner(&self) -> Option<&str> {
+    pub(crate) fn owner(&self) -> Option<&str> {
         self.path.rsplit("::").nth(1).filter(|word| word.starts_with(char::is_uppercase))
     }
 
     /// The path without its last word.
-    pub fn parent(&self) -> Self {
+    pub(crate) fn parent(&self) -> Self {
         Self {
             path: self.path.rsplit_once("::").map_or(&*self.path, |(parent, _)| parent).into(),
             ..*self
@@ -146,22 +146,22 @@ impl External {
     }
 
     /// The whole path.
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         &self.path
     }
 
     /// Whether it is `name` in `krate`, by whichever module.
-    pub fn is(&self, krate: &str, name: &str) -> bool {
+    pub(crate) fn is(&self, krate: &str, name: &str) -> bool {
         self.krate() == krate && self.name() == name
     }
 
     /// The path of something inside it.
-    pub fn join(&self, name: &str) -> Self {
+    pub(crate) fn join(&self, name: &str) -> Self {
         Self { path: format!("{}::{name}", self.path).into(), ..*self }
     }
 
     /// Whether the crate is one that is known by name and never read.
-    pub fn is_sealed(&self) -> bool {
+    pub(crate) fn is_sealed(&self) -> bool {
         SEALED.split(' ').any(|it| it == self.krate())
     }
 
@@ -201,7 +201,7 @@ impl Program {
     ///
     /// A sealed crate gives `None`. So does one that cargo cannot supply, which is then listed in
     /// [`Program::unavailable`].
-    pub fn open(&self, path: &External, namespace: Namespace) -> Option<Res> {
+    pub(crate) fn open(&self, path: &External, namespace: Namespace) -> Option<Res> {
         let words: Vec<_> =
             ["crate"].into_iter().chain(path.path.split("::").skip(1)).map(str::to_owned).collect();
         preferred(self.resolve_words(self.open_crate(path)?, false, &words, namespace))

@@ -9,7 +9,7 @@ use crate::load::{CrateId, DefId, ModuleId, Program};
 
 impl Program {
     /// The `impl` blocks for a type, or of a trait, in the crate that declares it.
-    pub fn impls(&self, def: DefId) -> Rc<[DefId]> {
+    pub(crate) fn impls(&self, def: DefId) -> Rc<[DefId]> {
         if let Some(known) = self.resolved.impls.borrow().get(&def) {
             return known.clone();
         }
@@ -31,7 +31,7 @@ impl Program {
     }
 
     /// The block that implements a trait of this name for a type, and the scope inside it.
-    pub fn trait_impl(&self, ty: &Ty, trait_name: &str) -> Option<(DefId, Scope)> {
+    pub(crate) fn trait_impl(&self, ty: &Ty, trait_name: &str) -> Option<(DefId, Scope)> {
         let Ty::Def(def, _) = ty else { return None };
         let is_wanted = |block: &DefId| match self.implemented_trait(*block) {
             Some(Res::Def(it)) => self[it].name == trait_name,
@@ -50,7 +50,7 @@ impl Program {
 
     /// The function, constant or type `ty::name`, and the scope inside its `impl` block. A
     /// function's own parameters are added with [`Program::bind`].
-    pub fn associated(&self, ty: &Ty, name: &str) -> Option<(DefId, Scope)> {
+    pub(crate) fn associated(&self, ty: &Ty, name: &str) -> Option<(DefId, Scope)> {
         self.all_associated(ty, name).into_iter().next()
     }
 
@@ -63,17 +63,17 @@ impl Program {
     }
 
     /// The member of an `impl` block or trait that has this name.
-    pub fn member(&self, owner: DefId, name: &str) -> Option<DefId> {
+    pub(crate) fn member(&self, owner: DefId, name: &str) -> Option<DefId> {
         self[owner].members.iter().copied().find(|&member| self[member].name == name)
     }
 
     /// The trait that an `impl` block implements.
-    pub fn implemented_trait(&self, block: DefId) -> Option<Res> {
+    pub(crate) fn implemented_trait(&self, block: DefId) -> Option<Res> {
         self.resolve(self[block].module, self.trait_path(block)?, Namespace::Type)
     }
 
     /// The scope inside an `impl` block when it is applied to `ty`, unless it is for another type.
-    pub fn impl_scope(&self, block: DefId, ty: &Ty) -> Option<Scope> {
+    pub(crate) fn impl_scope(&self, block: DefId, ty: &Ty) -> Option<Scope> {
         let mut scope = self.scope_of(block, &[]);
         let pattern = scope.self_ty.replace(ty.clone())?;
         unify(&pattern, ty, &mut scope.generics).then_some(scope)

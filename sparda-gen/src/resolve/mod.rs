@@ -17,16 +17,16 @@ use std::{
 
 use syn::ext::IdentExt;
 
-pub use self::{
+pub(crate) use self::{
     external::External,
     ty::{Scope, Ty},
 };
-pub use crate::load::Namespace;
+pub(crate) use crate::load::Namespace;
 use crate::load::{Binding, Cfg, DefId, ModuleId, Program};
 
 /// What a path stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Res {
+pub(crate) enum Res {
     /// An item whose source is at hand.
     Def(DefId),
     /// A variant of an enum, by its position.
@@ -39,7 +39,7 @@ pub enum Res {
 
 /// One meaning of a path, which has several where `cfg` chooses between items or imports.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Candidate {
+pub(crate) struct Candidate {
     /// What it stands for.
     pub res: Res,
     /// When it does.
@@ -62,12 +62,17 @@ impl Program {
     /// What a path means in a module. Among `cfg` alternatives, one that is not negated is taken.
     ///
     /// This stops at types: for `Type::member`, see [`Program::ty`] and [`Program::associated`].
-    pub fn resolve(&self, module: ModuleId, path: &syn::Path, namespace: Namespace) -> Option<Res> {
+    pub(crate) fn resolve(
+        &self,
+        module: ModuleId,
+        path: &syn::Path,
+        namespace: Namespace,
+    ) -> Option<Res> {
         preferred(self.candidates(module, path, namespace))
     }
 
     /// Every meaning that a path can have in a module.
-    pub fn candidates(
+    pub(crate) fn candidates(
         &self,
         module: ModuleId,
         path: &syn::Path,
@@ -77,7 +82,7 @@ impl Program {
     }
 
     /// An item's path where it is declared, such as `shop::orders::Order` or `shop::Api::list`.
-    pub fn def_path(&self, def: DefId) -> String {
+    pub(crate) fn def_path(&self, def: DefId) -> String {
         let mut path = self.module_path(self[def].module);
         path.extend(self[def].owner.map(|owner| self[owner].name.as_str()));
         path.push(&self[def].name);

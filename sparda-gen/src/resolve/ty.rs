@@ -10,7 +10,7 @@ use crate::load::{DefId, ModuleId, Program};
 
 /// A type. References are left out, as are lifetimes and constants among the arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Ty {
+pub(crate) enum Ty {
     /// A struct, enum or union whose source is at hand, or the trait of a `dyn` type.
     Def(DefId, Vec<Ty>),
     /// A type of an unread crate. Primitives are in `std::primitive`.
@@ -25,7 +25,7 @@ pub enum Ty {
 
 /// The place where a type or an expression is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Scope {
+pub(crate) struct Scope {
     /// The module or block whose names it sees.
     pub module: ModuleId,
     /// What `Self` means.
@@ -36,7 +36,7 @@ pub struct Scope {
 
 impl Scope {
     /// The top level of a module.
-    pub fn new(module: ModuleId) -> Self {
+    pub(crate) fn new(module: ModuleId) -> Self {
         Self { module, self_ty: None, generics: Vec::new() }
     }
 
@@ -55,10 +55,10 @@ impl Scope {
 
 impl Ty {
     /// What stands for a type that is cyclic, or has more parts than any real one.
-    pub const TOO_LARGE: &str = "a type too large to read";
+    pub(crate) const TOO_LARGE: &str = "a type too large to read";
 
     /// Its type arguments, or its elements.
-    pub fn arguments(&self) -> &[Ty] {
+    pub(crate) fn arguments(&self) -> &[Ty] {
         match self {
             Self::Def(_, arguments) | Self::External(_, arguments) | Self::Tuple(arguments) => {
                 arguments
@@ -75,17 +75,17 @@ impl Ty {
 
 impl Program {
     /// Resolves a type.
-    pub fn ty(&self, scope: &Scope, ty: &Type) -> Ty {
+    pub(crate) fn ty(&self, scope: &Scope, ty: &Type) -> Ty {
         Lowering::run(self, |lowering| lowering.ty(scope, ty))
     }
 
     /// Resolves a path as a type.
-    pub fn path_ty(&self, scope: &Scope, path: &syn::Path) -> Ty {
+    pub(crate) fn path_ty(&self, scope: &Scope, path: &syn::Path) -> Ty {
         Lowering::run(self, |lowering| lowering.path(scope, path))
     }
 
     /// Resolves the type arguments in `<..>`.
-    pub fn type_arguments(
+    pub(crate) fn type_arguments(
         &self,
         scope: &Scope,
         arguments: &syn::AngleBracketedGenericArguments,
@@ -94,14 +94,14 @@ impl Program {
     }
 
     /// Reads the dependency that declares an external type. See [`Program::open`].
-    pub fn open_ty(&self, path: &External, arguments: &[Ty]) -> Option<Ty> {
+    pub(crate) fn open_ty(&self, path: &External, arguments: &[Ty]) -> Option<Ty> {
         let res = self.open(path, Namespace::Type)?;
         Some(Lowering::run(self, |lowering| lowering.apply(res, arguments.to_vec())))
     }
 
     /// The scope inside an item, with `arguments` for its type parameters. Those left over take
     /// their defaults. For a member of an `impl` block, `Self` is the block's type.
-    pub fn scope_of(&self, def: DefId, arguments: &[Ty]) -> Scope {
+    pub(crate) fn scope_of(&self, def: DefId, arguments: &[Ty]) -> Scope {
         let outer = match self[def].owner {
             Some(owner) => self.scope_of(owner, &[]),
             None => Scope::new(self[def].module),
@@ -118,12 +118,12 @@ impl Program {
     }
 
     /// Adds an item's type parameters to the scope around it.
-    pub fn bind(&self, outer: Scope, def: DefId, arguments: &[Ty]) -> Scope {
+    pub(crate) fn bind(&self, outer: Scope, def: DefId, arguments: &[Ty]) -> Scope {
         Lowering::new(self).bind(outer, def, arguments)
     }
 
     /// A type as a person would write it, with the full paths that identify it.
-    pub fn display(&self, ty: &Ty) -> String {
+    pub(crate) fn display(&self, ty: &Ty) -> String {
         let arguments: Vec<_> = ty.arguments().iter().map(|it| self.display(it)).collect();
         let arguments = arguments.join(", ");
         let name = match ty {

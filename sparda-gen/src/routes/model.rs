@@ -11,14 +11,14 @@ use crate::{
 
 /// The routes of one app. It borrows syntax from the [`Program`](crate::load::Program).
 #[derive(Default)]
-pub struct App<'p> {
+pub(crate) struct App<'p> {
     /// The routes, ordered by path and method. Several may share both, under different conditions,
     /// ranks or formats; the one that the framework tries first comes first.
     pub routes: Vec<Route<'p>>,
     /// The places that may add routes and could not be followed: warnings, each with a location
     /// and, as its help, the override to use.
     pub unresolved: Vec<Diagnostic>,
-    /// Other warnings: a prefix known only at run time, a listener that was left out.
+    /// Other warnings: a prefix known only at run time, routes that were left out.
     pub warnings: Vec<Diagnostic>,
     /// Where the app is handed to SPARDA, once it is.
     pub mount: Option<Mount>,
@@ -30,7 +30,7 @@ pub struct App<'p> {
 
 /// One method and path that the app serves.
 #[derive(Clone)]
-pub struct Route<'p> {
+pub(crate) struct Route<'p> {
     /// The method. A route for any method is listed as GET, POST, PUT, PATCH and DELETE.
     pub method: Method,
     /// Whether the app takes any method here.
@@ -56,7 +56,7 @@ pub struct Route<'p> {
 
 /// What answers a route.
 #[derive(Clone)]
-pub enum Handler<'p> {
+pub(crate) enum Handler<'p> {
     /// A function or method.
     Function {
         /// The function.
@@ -77,7 +77,7 @@ pub enum Handler<'p> {
 
 /// What must hold for a route to exist. All of it must.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Condition {
+pub(crate) struct Condition {
     /// When compiling.
     pub cfg: Vec<Cfg>,
     /// When running: the tests as they are written, such as `config.admin`.
@@ -86,7 +86,7 @@ pub struct Condition {
 
 impl Condition {
     /// The condition in words, unless the route always exists.
-    pub fn describe(&self) -> Option<String> {
+    pub(crate) fn describe(&self) -> Option<String> {
         let cfg = self.cfg.iter().map(|cfg| format!("cfg({})", cfg.predicate));
         let parts: Vec<_> = cfg.chain(self.runtime.iter().cloned()).collect();
         (!parts.is_empty()).then(|| parts.join(" && "))
@@ -95,7 +95,7 @@ impl Condition {
 
 /// The parts of a Rocket route attribute that bear on arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Declared {
+pub(crate) struct Declared {
     /// The parts after `?`.
     pub query: Vec<QueryPart>,
     /// The parameter that `data = "<name>"` names.
@@ -108,7 +108,7 @@ pub struct Declared {
 
 /// One part of a declared query.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum QueryPart {
+pub(crate) enum QueryPart {
     /// `key` or `key=value`, which every request must carry.
     Literal(String),
     /// `<name>`.
@@ -119,20 +119,18 @@ pub enum QueryPart {
 
 /// The call that hands the app to SPARDA.
 #[derive(Clone, Debug)]
-pub struct Mount {
+pub(crate) struct Mount {
     /// The framework that it is for.
     pub framework: Framework,
     /// The function that makes the call.
     pub function: DefId,
-    /// Where the call is.
-    pub location: Location,
     /// Layers wrapped around its result, which tool calls do not pass through.
     pub outer_layers: Vec<Location>,
 }
 
 /// A function, constant or other item that routes were derived from.
 #[derive(Clone, Debug)]
-pub struct Source {
+pub(crate) struct Source {
     /// The item.
     pub def: DefId,
     /// Which parts of it matter.
@@ -141,9 +139,10 @@ pub struct Source {
 
 /// How an item takes part in routing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub(crate) enum Role {
     /// Routers pass through it, and its other statements do not matter.
     Routing,
-    /// A path is made in it, or it is a macro that routes are written with. All of it matters.
+    /// A path is made in it, it is a constant that routing code reads, or it is a macro that routes
+    /// are written with. All of it matters.
     Whole,
 }

@@ -53,10 +53,9 @@ impl<'p> Evaluator<'p> {
         is_plugin: bool,
         call: &Call<'p>,
     ) -> Router<'p> {
-        let Some(location) = self.program.location(call.span) else { return router };
         self.depend(call.def, Role::Routing);
         let framework = router.builder.vocabulary.framework;
-        let mount = Mount { framework, function: call.def, location, outer_layers: Vec::new() };
+        let mount = Mount { framework, function: call.def, outer_layers: Vec::new() };
         self.found.mounts.push(Mounting {
             mount,
             router: router.clone(),

@@ -1,4 +1,5 @@
 use super::{check, inspect};
+use crate::framework::Framework;
 
 fn app(chain: &str, items: &str) -> String {
     let prelude = "use actix_web::{web::*, *}; async fn a() {} async fn b() {}";
@@ -67,7 +68,7 @@ fn mount() {
             HttpServer::new(move || sparda.mount(App::new().service(a)));
         }"#;
     check(fixture, "GET / a");
-    assert_eq!(inspect(fixture, |_, app| app.mount.map(|it| it.location.line)), Some(4));
+    assert_eq!(inspect(fixture, |_, app| app.mount.map(|it| it.framework)), Some(Framework::Actix));
 }
 
 #[test]

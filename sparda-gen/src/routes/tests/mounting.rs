@@ -27,7 +27,7 @@ fn outer_layers(after: &str) -> Vec<String> {
 fn the_calls_of_mount_and_of_tools_are_located() {
     inspect(&app(""), |program, app| {
         let mount = app.mount.unwrap();
-        assert_eq!((&*program[mount.function].name, mount.location.source()), ("main", "mount"));
+        assert_eq!(program[mount.function].name, "main");
         let calls: Vec<_> = app.tools_calls.iter().map(|it| it.1.source()).collect();
         assert_eq!(calls, ["sparda::tools!()"]);
     });

@@ -1,5 +1,8 @@
 use super::{check, inspect};
-use crate::routes::{Declared, QueryPart};
+use crate::{
+    framework::Framework,
+    routes::{Declared, QueryPart},
+};
 
 const HANDLERS: &str = r#"#[macro_use] extern crate rocket;
     #[get("/")] fn a() {}
@@ -60,9 +63,10 @@ fn fairings_mount_routes_and_sparda_sees_those_added_after_it() {
         }"#;
     let fixture = format!("{HANDLERS}{app}");
     check(&fixture, "GET / a\nPUT /stage/c c");
-    assert!(inspect(&fixture, |_, app| app
-        .mount
-        .is_some_and(|it| it.location.source() == "fairing")));
+    assert_eq!(
+        inspect(&fixture, |_, app| app.mount.map(|it| it.framework)),
+        Some(Framework::Rocket)
+    );
 }
 
 #[test]
