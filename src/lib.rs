@@ -27,6 +27,7 @@
 //! | `axum` (default), `actix`, `rocket` | The module that mounts the tools in that framework |
 //! | `oauth` | OAuth access tokens, in place of the agent key |
 //! | `redis` | State shared between replicas |
+//! | `redis-tls`, `rocket-tls` | The same as `redis` and `rocket`, for a `rediss://` URL and for Rocket's own TLS |
 //! | `llm` | Diagnoses of failures by a language model |
 //! | `upstreams` | External MCP servers, behind the same checks |
 //! | `metrics` | Counters and histograms, through the `metrics` facade |

@@ -73,6 +73,11 @@ impl Caller {
         Err(Answer::error(403, format_args!("Writes need the scope {missing_scope}.")))
     }
 
+    /// A challenge for the write scope replaces the response, which must not have begun by then.
+    pub(crate) fn may_be_streamed_to(&self) -> bool {
+        self.read_only.is_none()
+    }
+
     /// Takes `traceparent`, `tracestate` and `baggage` from a request's `_meta`, where MCP puts them.
     pub(crate) fn continue_trace(&mut self, values: [Option<&str>; 3]) {
         for (name, value) in ["traceparent", "tracestate", "baggage"].into_iter().zip(values) {
@@ -128,11 +133,13 @@ impl ReadOnly {
 }
 
 /// What a framework knows about the connection that a request came on.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Connection {
     pub(crate) peer: Option<SocketAddr>,
     /// The framework's own record of it, to be handed back with each call to the app.
     pub(crate) extensions: Option<Arc<Extensions>>,
+    /// Whether the server goes on waiting for a response after its client has left.
+    pub(crate) hides_disconnect: bool,
 }
 
 /// Whether a host name or address, with no port, is this machine's own.

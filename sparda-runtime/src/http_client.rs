@@ -17,11 +17,11 @@ pub fn builder(url: &reqwest::Url) -> reqwest::ClientBuilder {
         .retry(reqwest::retry::never())
         .pool_idle_timeout(IDLE_CONNECTION)
         .connect_timeout(Duration::from_secs(10));
-    if url.host_str().is_some_and(crate::caller::is_loopback) {
-        builder.no_proxy()
-    } else {
-        builder
-    }
+    if is_on_loopback(url) { builder.no_proxy() } else { builder }
+}
+
+pub(crate) fn is_on_loopback(url: &reqwest::Url) -> bool {
+    url.host_str().is_some_and(crate::caller::is_loopback)
 }
 
 /// What went wrong at the bottom of `error`. The layers above only repeat the URL, which may hold

@@ -2,6 +2,8 @@
 //!
 //! A request enters at `endpoint`, which identifies the caller and speaks the protocol. Every
 //! call then takes the one sequence in `pipeline`, and leaves for the app through `backend`.
+//!
+//! Apps get [`framework`], [`Tools`] and [`Handle`]. The rest of what is public is for `cargo-sparda`.
 
 // Without a framework there is no way in, but the rest must still build.
 #![cfg_attr(not(feature = "axum"), allow(dead_code, unused_imports))]

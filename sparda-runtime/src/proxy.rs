@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderName, Request, Response, StatusCode, header::HOST};
 use http_body::Body;
-use http_body_util::{BodyExt, Empty, combinators::BoxBody};
+use http_body_util::{BodyExt, combinators::BoxBody};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use sparda_core::{config::Config, manifest::Manifest};
@@ -28,13 +28,7 @@ const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 #[derive(Clone)]
 pub struct Proxy {
     endpoint: Arc<Endpoint>,
-    path: String,
 }
-
-/// Why a [`Proxy`] cannot work.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct StartError(String);
 
 /// Tools that were derived from an app's source just now. `files` holds the pages and templates
 /// that `config` names, by path.
@@ -50,32 +44,21 @@ pub fn tools(
 
 impl Proxy {
     /// Serves `tools` by calling the app at `app`, which may have a path that all routes are
-    /// under. With no app, only the external servers can be called.
-    pub async fn start(tools: &Tools, app: Option<Url>) -> Result<Self, StartError> {
+    /// under. With no app, only the external servers can be called. An error says why it cannot work.
+    pub async fn start(tools: &Tools, app: Option<Url>) -> Result<Self, String> {
         let app = app.map(|url| {
             let client = http_client::builder(&url).build();
             client.map(|client| (url, client))
         });
-        let app = app.transpose().map_err(|error| StartError(http_client::cause(&error)))?;
-        let path = tools.config.as_ref().ok().and_then(|config| config.path.clone());
-        let proxy = Self {
-            endpoint: Endpoint::new(tools, Box::new(OverHttp(app))),
-            path: path.unwrap_or_else(|| "/mcp".to_owned()),
-        };
-        // An endpoint starts its work at the first request, and says then if it cannot.
-        let first = proxy.endpoint.serve(Request::new(Empty::new()), Connection::default()).await;
-        if first.status() != StatusCode::SERVICE_UNAVAILABLE {
-            return Ok(proxy);
-        }
-        let Ok(refusal) = first.collect().await;
-        let refusal: serde_json::Value =
-            serde_json::from_slice(&refusal.to_bytes()).unwrap_or_default();
-        Err(StartError(refusal["error"]["message"].as_str().unwrap_or_default().to_owned()))
+        let app = app.transpose().map_err(|error| http_client::cause(&error))?;
+        let endpoint = Endpoint::new(tools, Box::new(OverHttp(app)));
+        endpoint.start().await.map_err(|cause| format!("SPARDA cannot start: {cause}"))?;
+        Ok(Self { endpoint })
     }
 
     /// The path that MCP is served at.
     pub fn path(&self) -> &str {
-        &self.path
+        self.endpoint.path()
     }
 
     /// Answers a request from `peer`. Only MCP is served: nothing else is passed on to the app.
@@ -92,7 +75,8 @@ impl Proxy {
             *response.status_mut() = StatusCode::NOT_FOUND;
             return response;
         }
-        self.endpoint.serve(request, Connection { peer: Some(peer), extensions: None }).await
+        let connection = Connection { peer: Some(peer), extensions: None, hides_disconnect: false };
+        self.endpoint.serve(request, connection).await
     }
 
     /// A handle for shutting down gracefully.

@@ -62,8 +62,9 @@ fn create_private(path: &Path, line: &str) -> io::Result<()> {
     }
 }
 
-/// Options for a file that only its owner may read.
+/// Options for a file that only its owner may read. On Windows it has its folder's permissions.
 pub(crate) fn private_file() -> fs::OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut options = fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -12,6 +12,15 @@ use tracing::Span;
 use crate::telemetry::SpanHook;
 
 /// An app's generated tools and its `sparda.json`, ready to be mounted.
+///
+/// `sparda::tools!()` makes one. Most apps mount it as it is; these methods supply what is known
+/// only at run time.
+///
+/// ```
+/// # fn adjust(tools: sparda_runtime::Tools, key_from_vault: String) -> sparda_runtime::Tools {
+/// tools.base_path("/v2").var("SPARDA_KEY", key_from_vault)
+/// # }
+/// ```
 #[must_use = "tools do nothing until they are mounted"]
 pub struct Tools {
     pub(crate) manifest: Manifest,

@@ -2,11 +2,15 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { credentials, startShop, tokens } from "./support/apps.ts";
 import { agent, SESSION_ERA, STATELESS_ERA } from "./support/clients.ts";
 
 type Listed = { name: string; description?: string };
+
+/** Longer than the shop would keep a stream open, did it not announce its shutdown. */
+const A_QUIET_SPELL_MS = 17_000;
 
 for (const era of [SESSION_ERA, STATELESS_ERA]) {
   test(`a circuit arrives mid-conversation, in ${era}`, async (t) => {
@@ -33,6 +37,7 @@ for (const era of [SESSION_ERA, STATELESS_ERA]) {
     const { call, list } = agent(client);
     const before = (await list()).map((tool) => tool.name);
 
+    await sleep(A_QUIET_SPELL_MS);
     for (const id of [30001, 30002, 30003]) {
       const order = await call("get_orders_by_id", { id });
       await call("get_users_by_id", { id: order.data.customer_id });

@@ -87,7 +87,7 @@ describe("the two official servers together", () => {
     const { agent, client, listed } = await listen(t, {
       upstreams: {
         files: official("filesystem", await temporaryFolder(t)),
-        all: { ...official("everything"), env: { OWN_TOKEN: variable("FOR_THE_SERVER") } },
+        all: { ...official("everything"), env: { OWN_NAME: variable("FOR_THE_SERVER") } },
       },
       tools: Object.fromEntries(reads.map((name) => [`all.${name}`, { read: true }])),
       limits: { callsPerSecond: 20, resultBytes: 20_000 },
@@ -105,7 +105,7 @@ describe("the two official servers together", () => {
     assert.deepEqual([invalid.status, /`a`/.test(invalid.error)], [400, true]);
 
     const { data: env } = await agent.call("all_get-env");
-    assert.equal(env.OWN_TOKEN, "meant-for-it");
+    assert.equal(env.OWN_NAME, "meant-for-it");
     assert.doesNotMatch(JSON.stringify(env), new RegExp(`${CREDENTIAL}|SPARDA_|FOR_THE_SERVER`));
 
     const blocks = async (name: string) =>

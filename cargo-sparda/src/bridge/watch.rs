@@ -21,7 +21,7 @@ const LIST_CHANGED: &str = "notifications/tools/list_changed";
 const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 const PAUSE: Duration = Duration::from_millis(500);
-/// The app ends its listening streams well before this, so a longer one has been cut off.
+/// A stream that was cut off without a word is given up after this long, as is any other.
 const LONGEST_STREAM: Duration = Duration::from_secs(45);
 
 #[derive(Default)]

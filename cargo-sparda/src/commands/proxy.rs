@@ -100,7 +100,7 @@ impl Proxy {
         let stopped = stop_signal().map_err(cannot_listen)?;
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
         let proxy = proxy::Proxy::start(tools, self.url).await;
-        let proxy = proxy.map_err(|error| Diagnostic::error(error.to_string()))?;
+        let proxy = proxy.map_err(Diagnostic::error)?;
         let url = own_url(listener.local_addr().map_err(cannot_listen)?, proxy.path())?;
         let _registration = proxies::register(state, &url).map_err(|error| {
             Diagnostic::error(format!("cannot write in {}: {error}", state.display()))
@@ -115,13 +115,12 @@ impl Proxy {
         tokio::spawn(axum::serve(listener, service).into_future());
         if self.listen.is_some() {
             terminal::status("Listening", url.as_str());
-            stopped.await;
+            handle.close_after(stopped).await;
         } else {
             terminal::status("Serving", &format!("stdio, and {url} for `cargo sparda approve`"));
             let bridging = bridge::run(Remote::new(url, state)?);
-            tokio::select! { () = bridging => {}, () = stopped => {} }
+            tokio::select! { () = bridging => {}, () = handle.close_after(stopped) => {} }
         }
-        handle.close();
         // A second signal is the way out if a write never ends.
         let stopped_again = stop_signal().map_err(cannot_listen)?;
         tokio::select! { () = handle.writes_finished() => {}, () = stopped_again => {} }

@@ -56,18 +56,32 @@ async fn a_client_keeps_working_while_the_app_is_rebuilt_with_a_new_route() {
     project.edit("store/src/lib.rs", ".with_state", ".route(\"/stock\", get(stock)).with_state");
     project.sparda("gen").succeeds();
     assert!(changes.is_empty());
-    let _app = build_and_start(&project, &address);
+    let app = build_and_start(&project, &address);
 
     tokio::time::timeout(Duration::from_secs(60), changes.recv()).await.expect("list_changed");
     assert!(lists_stock().await);
     assert_eq!(call("get_stock").await["data"], 12);
     project.sparda("doctor").succeeds();
+
+    // No other test runs an app that has only SPARDA's default features.
+    drop(app);
+    for (variable, feature) in [("SPARDA_LLM_URL", "`llm`"), ("SPARDA_REDIS_URL", "`redis`")] {
+        let _app = start(&project, &address, &[(variable, "http://127.0.0.1:1")]);
+        let report = project.sparda("doctor").stdout;
+        assert!(report.contains(variable) && report.contains(feature), "{report}");
+    }
 }
 
 fn build_and_start(project: &Project, address: &str) -> Running {
     project.cargo("build").succeeds();
+    start(project, address, &[])
+}
+
+fn start(project: &Project, address: &str, variables: &[(&str, &str)]) -> Running {
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects/debug/store");
-    let mut app = Running(Command::new(built).current_dir(project.path("")).spawn().unwrap());
+    let mut command = Command::new(built);
+    command.current_dir(project.path("")).envs(variables.iter().copied());
+    let mut app = Running(command.spawn().unwrap());
     while TcpStream::connect(address).is_err() {
         assert!(app.0.try_wait().unwrap().is_none(), "the app exited");
         thread::sleep(Duration::from_millis(20));

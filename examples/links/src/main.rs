@@ -35,8 +35,7 @@ async fn main() -> io::Result<()> {
     })
     .bind(env::var("LINKS_ADDRESS").as_deref().unwrap_or("127.0.0.1:8080"))?
     .shutdown_signal(async move {
-        let _ = signal::ctrl_c().await;
-        handle.close();
+        handle.close_after(signal::ctrl_c()).await;
         handle.writes_finished().await;
     });
     println!("Serving on http://{}", server.addrs()[0]);

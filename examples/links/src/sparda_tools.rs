@@ -137,8 +137,8 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //= config d1299f45
 //
 //= file src/main.rs
-//= dbe3929e imports
-//= b4c61439 router main
+//= fbb975db imports
+//= cf46d9c7 router main
 //= 3fae82d5 tool fetch
 //= eeaed5b1 tool list
 //= 83e817be tool remove

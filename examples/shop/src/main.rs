@@ -44,12 +44,9 @@ async fn serve() -> Result<(), Box<dyn Error>> {
 
     let stop = stop_signal()?;
     println!("listening on http://{}", listener.local_addr()?);
-    let (handle, closing) = (app.handle(), app.handle());
+    let handle = app.handle();
     axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>())
-        .with_graceful_shutdown(async move {
-            stop.await;
-            closing.close();
-        })
+        .with_graceful_shutdown(handle.close_after(stop))
         .await?;
     // A write outlives a client that has gone away.
     handle.writes_finished().await;

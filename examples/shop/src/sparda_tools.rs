@@ -1460,4 +1460,4 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //
 //= file src/main.rs
 //= c406721b imports
-//= 81086e13 router serve
+//= a09c82dc router serve

@@ -56,21 +56,23 @@ impl Access {
         Ok(Self { auth, keys, oauth, withholds_authorization, credentials })
     }
 
-    /// Brings the keys up to date, if the request's fate depends on one.
-    pub(super) async fn prepare(&self, head: &Parts, is_mcp: bool) {
-        if (self.auth == Auth::Key || !is_mcp)
-            && let Some(key) = presented_key(&head.headers)
-        {
-            self.keys.catch_up(key).await;
+    /// Whose key a request carries. An OAuth token is no key, and must not cause the files to be read.
+    pub(super) async fn role(&self, head: &Parts, is_mcp: bool) -> Option<Role> {
+        let key = presented_key(&head.headers)?;
+        if self.auth == Auth::Key || !is_mcp {
+            self.keys.current_role_of(key).await
+        } else {
+            self.keys.role_of(key)
         }
     }
 
     pub(super) async fn agent(
         &self,
+        role: Option<Role>,
         head: &Parts,
         connection: Connection,
     ) -> Result<Caller, Box<Response>> {
-        let (principal, read_only) = match (self.role(head), &self.oauth) {
+        let (principal, read_only) = match (role, &self.oauth) {
             (Some(Role::Operator), _) => {
                 return Err(unauthorized("That is the operator key, which cannot call tools."));
             }
@@ -84,19 +86,6 @@ impl Access {
             }
         };
         Ok(self.caller(principal, read_only, head, connection))
-    }
-
-    pub(super) fn is_operator(&self, head: &Parts) -> bool {
-        self.role(head) == Some(Role::Operator)
-    }
-
-    pub(super) fn operator_only(&self, head: &Parts) -> Result<(), Box<Response>> {
-        let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
-        if self.is_operator(head) { Ok(()) } else { Err(unauthorized(message)) }
-    }
-
-    fn role(&self, head: &Parts) -> Option<Role> {
-        self.keys.role_of(presented_key(&head.headers)?)
     }
 
     fn caller(
@@ -138,6 +127,11 @@ impl Access {
         let id = Digest::of(identity);
         Caller { id, principal, read_only, headers, connection }
     }
+}
+
+pub(super) fn operator_only(role: Option<Role>) -> Result<(), Box<Response>> {
+    let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
+    if role == Some(Role::Operator) { Ok(()) } else { Err(unauthorized(message)) }
 }
 
 fn presented_key(headers: &HeaderMap) -> Option<&[u8]> {

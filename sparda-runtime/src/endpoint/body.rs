@@ -1,11 +1,11 @@
 //! The bodies of requests to the endpoint, and of the streams that it answers with.
 
-use std::{fmt::Display, pin::pin, time::Duration};
+use std::{fmt::Display, pin::pin};
 
 use bytes::Bytes;
-use futures_util::StreamExt;
+use http::header::CONTENT_TYPE;
 use http_body::Body;
-use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
+use http_body_util::{BodyExt, Full};
 
 use super::{Response, refuse};
 use crate::{
@@ -14,9 +14,7 @@ use crate::{
     text,
 };
 
-/// A graceful shutdown waits for every open response, and a server cannot be asked whether one has
-/// begun. So streams that only listen end by themselves, and clients open them again.
-const LISTENING: Duration = Duration::from_secs(15);
+pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
 /// Reads a request's text within the limits. The lease is its share of the bytes in flight.
 pub(super) async fn read<B>(body: B, pipeline: &Pipeline) -> Result<(String, Lease), Box<Response>>
@@ -65,9 +63,14 @@ where
     Ok((text, lease))
 }
 
-pub(super) fn end_after_a_while(response: Response) -> Response {
-    let timer = tokio::time::sleep(LISTENING);
-    response.map(|body| BodyExt::boxed(StreamBody::new(BodyStream::new(body).take_until(timer))))
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|name| name == EVENT_STREAM)
+}
+
+/// A JSON message as an event. A line break would end it, and in JSON can only be white space.
+pub(super) fn event(message: &[u8]) -> Bytes {
+    let line = message.iter().filter(|byte| !matches!(byte, b'\r' | b'\n'));
+    b"data: ".iter().chain(line).chain(b"\n\n").copied().collect()
 }
 
 /// Gathers a short stream so that it leaves in one write. In pieces, it waits 40 ms for an

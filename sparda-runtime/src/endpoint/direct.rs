@@ -1,4 +1,5 @@
-//! Frames a `tools/call` without rmcp, which costs several times more than most routes do.
+//! Frames a `tools/call` without rmcp, which costs several times more than most routes do. So too
+//! a `tools/list` with no session, for which rmcp would write three lines in the app's log.
 //!
 //! It takes only requests that are plainly valid and need no round trip with the client. Everything
 //! else is left to rmcp, so the protocol's rules and errors are written once.
@@ -13,7 +14,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::{Response, elicit, respond, server, sessions::Session};
+use super::{Response, body, elicit, respond, server, sessions::Session};
 use crate::{
     answer::Answer,
     caller::Caller,
@@ -34,7 +35,8 @@ struct Message<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Params<'a> {
-    name: &'a str,
+    #[serde(default, borrow, deserialize_with = "present")]
+    name: Option<&'a str>,
     #[serde(default, deserialize_with = "present")]
     arguments: Option<&'a RawValue>,
     #[serde(default, rename = "_meta", deserialize_with = "object")]
@@ -56,8 +58,10 @@ struct Meta<'a> {
 }
 
 /// Tells `null` from an absent member.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 /// Reads a struct from an object only. serde would take an array too, which JSON-RPC does not.
@@ -78,7 +82,7 @@ fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Re
 }
 
 /// Answers the request, or returns `None` having changed nothing that rmcp's attempt would notice.
-pub(super) async fn call(
+pub(super) async fn answer(
     pipeline: &Arc<Pipeline>,
     head: &Parts,
     text: &str,
@@ -95,6 +99,10 @@ pub(super) async fn call(
         Some(session) => elicit::availability(&session.peer.get()?.peer_info()?.capabilities),
         None => elicit::availability(meta.capabilities.as_ref()?),
     };
+    let id = message.id.get();
+    let Some(name) = name else {
+        return Some(respond(200, "application/json", listing(id, pipeline)));
+    };
     let tool = pipeline.catalog.find(name)?;
     caller.continue_trace(
         [meta.traceparent, meta.tracestate, meta.baggage].each_ref().map(Option::as_deref),
@@ -102,14 +110,13 @@ pub(super) async fn call(
 
     let call = Call { pipeline, caller, elicitation: &elicitation };
     let answering = server::call_with_text(call, &tool, arguments.map(RawValue::get));
-    let id = message.id.get();
     let answer = match session {
         Some(session) => session.cancellable(id, answering).await,
         None => Some(answering.await),
     };
     match answer {
         // A cancelled request gets no response, which only a stream can express.
-        None => Some(respond(200, "text/event-stream", "")),
+        None => Some(respond(200, body::EVENT_STREAM, "")),
         Some(answer) if answer.question.is_some() => None,
         Some(answer) => {
             Some(respond(200, "application/json", frame(id, &answer, session.is_none())))
@@ -145,14 +152,19 @@ fn is_plain(message: &Message<'_>, headers: &HeaderMap, in_session: bool) -> boo
         is(&ProtocolVersion::V_2026_07_28)
             && params.meta.version.map(str::as_bytes) == version
             && named_method == Some(method.as_bytes())
-            && named_tool == Some(params.name.as_bytes())
+            && named_tool == params.name.map(str::as_bytes)
     };
     let lists = |header: Option<&[u8]>, wanted: &[u8]| {
         let all = header.filter(|all| all.is_ascii()).unwrap_or_default();
         all.split(|byte| *byte == b',').any(|one| one.trim_ascii() == wanted)
     };
+    let is_known = match params.name {
+        Some(_) => *method == "tools/call",
+        None => *method == "tools/list" && !in_session && params.arguments.is_none(),
+    };
     is_framed_well
-        && (*jsonrpc, *method) == ("2.0", "tools/call")
+        && is_known
+        && *jsonrpc == "2.0"
         && (id.get().parse::<i64>().is_ok() && id.get() != "-0" || raw::string(id.get()).is_some())
         && params.arguments.is_none_or(|arguments| raw::kind(arguments.get()) == raw::Kind::Object)
         && params.meta.log_level.is_none()
@@ -162,6 +174,12 @@ fn is_plain(message: &Message<'_>, headers: &HeaderMap, in_session: bool) -> boo
             name == b"application/json"
                 || (name.starts_with(b"application/json;") && name.is_ascii())
         })
+}
+
+fn listing(id: &str, pipeline: &Pipeline) -> String {
+    let tools = json::to_string(&pipeline.catalog.snapshot().listing());
+    let about = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{about},"tools":{tools}}}}}"#)
 }
 
 fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {

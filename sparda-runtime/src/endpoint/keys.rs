@@ -66,16 +66,20 @@ impl Keys {
         agent.or_else(|| is_among(&ring.operator).then_some(Role::Operator))
     }
 
-    /// Reads the files again if `given` may have been added to them, or removed a while ago.
-    pub(super) async fn catch_up(self: &Arc<Self>, given: &[u8]) {
+    /// As [`Keys::role_of`], but reads the files again if `given` may have been added to them, or
+    /// removed a while ago.
+    pub(super) async fn current_role_of(self: &Arc<Self>, given: &[u8]) -> Option<Role> {
+        let role = self.role_of(given);
         if self.sources.iter().all(|source| matches!(source, Source::Fixed(_))) {
-            return;
+            return role;
         }
         let (now, read_at) = (Instant::now(), self.ring.read().read_at);
-        if now - read_at >= FRESH || self.role_of(given).is_none() {
-            // Boxed, so that a call with a known key does not carry the room for it.
-            Box::pin(self.read_after(now)).await;
+        if role.is_some() && now - read_at < FRESH {
+            return role;
         }
+        // Boxed, so that a call with a known key does not carry the room for it.
+        Box::pin(self.read_after(now)).await;
+        self.role_of(given)
     }
 
     /// Requests that wait together share one reading.

@@ -10,14 +10,19 @@ use http::{
 };
 use http_body::Body;
 use http_body_util::Full;
-use rmcp::transport::streamable_http_server::{
-    StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+use rmcp::{
+    model::RequestId,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+    },
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Handled, Response, body, direct, refuse, respond,
+    Handled, Response, body, direct, heartbeat,
+    listening::{self, Subscriptions},
+    refuse, respond,
     server::{Origin, Server},
     sessions::{Session, Sessions},
 };
@@ -29,6 +34,7 @@ const LARGEST_INITIALIZE: usize = 64 << 10;
 pub(super) struct Mcp {
     pipeline: Arc<Pipeline>,
     sessions: Arc<Sessions>,
+    subscriptions: Subscriptions,
     rmcp: StreamableHttpService<Server, LocalSessionManager>,
 }
 
@@ -38,6 +44,7 @@ pub(super) struct Mcp {
 struct Glance<'a> {
     #[serde(borrow)]
     method: Cow<'a, str>,
+    id: Option<&'a RawValue>,
     params: GlanceParams<'a>,
 }
 
@@ -45,12 +52,13 @@ struct Glance<'a> {
 #[serde(default, rename_all = "camelCase")]
 struct GlanceParams<'a> {
     #[serde(borrow)]
+    name: Option<&'a RawValue>,
     arguments: Option<&'a RawValue>,
     request_id: Option<&'a RawValue>,
 }
 
 impl Mcp {
-    pub(super) fn new(pipeline: &Arc<Pipeline>) -> Self {
+    pub(super) fn new(pipeline: &Arc<Pipeline>) -> Arc<Self> {
         let sessions = Arc::new(Sessions::new(pipeline));
         // Hosts and origins have been checked by then, for both ways of framing alike.
         let config = StreamableHttpServerConfig::default()
@@ -62,10 +70,21 @@ impl Mcp {
         let server = Server::new(pipeline.clone());
         let rmcp =
             StreamableHttpService::new(move || Ok(server.clone()), sessions.manager(), config);
-        Self { pipeline: pipeline.clone(), sessions, rmcp }
+        let subscriptions = Subscriptions::default();
+        Arc::new(Self { pipeline: pipeline.clone(), sessions, subscriptions, rmcp })
     }
 
-    pub(super) async fn serve<B>(&self, mut head: Parts, body: B, mut caller: Caller) -> Handled
+    /// Takes note that the pipeline's `shutdown` is sure to come before the server waits for streams.
+    pub(super) fn expect_shutdown(&self) {
+        self.subscriptions.keep_until_shutdown(self.pipeline.settings.config.limits.sessions);
+    }
+
+    pub(super) async fn serve<B>(
+        self: &Arc<Self>,
+        mut head: Parts,
+        body: B,
+        mut caller: Caller,
+    ) -> Handled
     where
         B: Body<Data = Bytes, Error: Display>,
     {
@@ -74,22 +93,40 @@ impl Mcp {
             Err(id) => Some(Box::pin(self.resume(&id, &caller)).await?),
         };
         let (text, _lease) = body::read(body, &self.pipeline).await?;
-        match direct::call(&self.pipeline, &head, &text, &mut caller, session.as_ref()).await {
+        if !(caller.connection.hides_disconnect && caller.may_be_streamed_to()) {
+            return self.answer(&head, &text, &mut caller, session).await;
+        }
+        let (this, text) = (self.clone(), Arc::new(text));
+        let message = text.clone();
+        let answering = async move {
+            let _lease = _lease;
+            this.answer(&head, &message, &mut caller, session).await
+        };
+        heartbeat::watch(Box::pin(answering), || needs_its_client(&text)).await
+    }
+
+    async fn answer(
+        &self,
+        head: &Parts,
+        text: &str,
+        caller: &mut Caller,
+        session: Option<Arc<Session>>,
+    ) -> Handled {
+        match direct::answer(&self.pipeline, head, text, caller, session.as_ref()).await {
             Some(response) => Ok(response),
             // Boxed, so that a direct call does not carry the room that rmcp needs.
-            None => Box::pin(self.through_rmcp(head, text, caller, session)).await,
+            None => Box::pin(self.through_rmcp(head.clone(), text, caller.clone(), session)).await,
         }
     }
 
     async fn through_rmcp(
         &self,
         mut head: Parts,
-        text: String,
+        text: &str,
         caller: Caller,
         session: Option<Arc<Session>>,
     ) -> Handled {
-        let Glance { method, params } = serde_json::from_str(&text).unwrap_or_default();
-        let method = method.into_owned();
+        let Glance { method, id, params } = serde_json::from_str(text).unwrap_or_default();
         if let (Some(session), Some(id)) = (&session, params.request_id)
             && method == "notifications/cancelled"
         {
@@ -97,7 +134,7 @@ impl Mcp {
         }
         let stream = match (&self.pipeline.replicas, &session) {
             (Some(replicas), Some(session)) => {
-                Some(self.sessions.route(replicas, session, &mut head, (&method, &text)).await?)
+                Some(self.sessions.route(replicas, session, &mut head, (&method, text)).await?)
             }
             _ => None,
         };
@@ -109,14 +146,13 @@ impl Mcp {
             None if opens_session => Some(self.sessions.reserve(&caller).await?),
             session => session,
         };
-        // A challenge for the write scope replaces the response, which must not have begun by then.
-        let may_stream = caller.read_only.is_none();
+        let may_stream = caller.may_be_streamed_to();
         // rmcp would round the arguments' numbers, so their text goes along.
         let arguments = params.arguments.map(|arguments| arguments.get().to_owned());
         head.extensions.insert(Arc::new(Origin { caller, session: session.clone(), arguments }));
 
         let verb = head.method.clone();
-        let request = Request::from_parts(head, Full::new(Bytes::from(text)));
+        let request = Request::from_parts(head, Full::new(Bytes::from(text.to_owned())));
         let response = match (session.clone(), stream) {
             (Some(session), _) if opens_session => self.open(session, request).await?,
             (Some(session), Some(stream)) => {
@@ -124,7 +160,7 @@ impl Mcp {
             }
             _ => self.rmcp.handle(request).await,
         };
-        Ok(match (verb, method.as_str()) {
+        Ok(match (verb, &*method) {
             (Method::DELETE, _) if response.status().is_success() => {
                 if let Some(session) = session {
                     self.sessions.end(&self.pipeline, &session).await;
@@ -132,7 +168,11 @@ impl Mcp {
                 // rmcp says 202, which the official Python client reports as a failure.
                 respond(204, "text/plain", "")
             }
-            (Method::GET, _) | (_, "subscriptions/listen") => body::end_after_a_while(response),
+            (Method::GET, _) => listening::end_after_a_while(response),
+            (_, "subscriptions/listen") => match id.map(RequestId::deserialize) {
+                Some(Ok(id)) => self.subscriptions.hold(response, id),
+                _ => listening::end_after_a_while(response),
+            },
             (_, "tools/call") if may_stream => response,
             _ => body::in_one_piece(response).await,
         })
@@ -168,4 +208,11 @@ impl Mcp {
         });
         Ok(opening.await.map_err(|error| refuse(500, error))?)
     }
+}
+
+/// Whether a message is a call whose client's leaving matters. A confirmation's outcome is kept with
+/// its token in any case, and while its connection is open a graceful stop waits for the write.
+fn needs_its_client(text: &str) -> bool {
+    let Glance { method, params, .. } = serde_json::from_str(text).unwrap_or_default();
+    method == "tools/call" && params.name.is_some_and(|name| name.get() != r#""sparda_confirm""#)
 }

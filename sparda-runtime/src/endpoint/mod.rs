@@ -9,7 +9,10 @@ mod body;
 mod dashboard;
 mod direct;
 mod elicit;
+mod handle;
+mod heartbeat;
 mod keys;
+mod listening;
 mod logs;
 mod mcp;
 #[cfg_attr(not(feature = "oauth"), path = "oauth/absent.rs")]
@@ -31,6 +34,7 @@ use http::{
 use http_body::Body;
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 
+pub use self::handle::Handle;
 pub(crate) use self::sessions::SessionNews;
 use self::{
     access::Access,
@@ -45,6 +49,7 @@ use crate::{
     caller::Connection,
     pipeline::{Pipeline, Writing},
     settings::SetupError,
+    state::Role,
 };
 
 pub(crate) type Response = http::Response<BoxBody<Bytes, Infallible>>;
@@ -60,7 +65,7 @@ struct Served {
     pipeline: Arc<Pipeline>,
     origins: Origins,
     access: Access,
-    mcp: Mcp,
+    mcp: Arc<Mcp>,
     started: tokio::sync::OnceCell<()>,
 }
 
@@ -84,7 +89,7 @@ impl Endpoint {
     }
 
     /// The path that it is served at, with no trailing slash.
-    #[cfg(feature = "rocket")]
+    #[cfg(any(feature = "proxy", feature = "rocket"))]
     pub(crate) fn path(&self) -> &str {
         &self.path
     }
@@ -104,7 +109,7 @@ impl Endpoint {
 
     /// The paths that it claims outside its own, where OAuth clients look for its metadata.
     #[inline]
-    pub(crate) fn well_known_paths(&self) -> &[String] {
+    fn well_known_paths(&self) -> &[String] {
         let oauth = self.served.as_ref().ok().and_then(|served| served.access.oauth.as_ref());
         oauth.map_or(&[], ResourceServer::metadata_paths)
     }
@@ -116,6 +121,13 @@ impl Endpoint {
         self.served.as_ref().ok()?.pipeline.activity.observe(method, path)
     }
 
+    /// Starts the background work now and not at the first request, or says why it cannot.
+    #[cfg(feature = "proxy")]
+    pub(crate) async fn start(&self) -> Result<(), &SetupError> {
+        self.served.as_ref()?.start().await;
+        Ok(())
+    }
+
     pub(crate) async fn serve<B>(&self, request: Request<B>, connection: Connection) -> Response
     where
         B: Body<Data = Bytes, Error: Display>,
@@ -124,7 +136,7 @@ impl Endpoint {
             Ok(served) => served,
             Err(cause) => return refuse(503, format_args!("SPARDA cannot start: {cause}")),
         };
-        served.started.get_or_init(|| Box::pin(served.pipeline.start())).await;
+        served.start().await;
         let (head, body) = request.into_parts();
         if let Some(oauth) = &served.access.oauth
             && oauth.metadata_paths().iter().any(|path| path == head.uri.path())
@@ -137,28 +149,45 @@ impl Endpoint {
             Ok(cors) => cors,
             Err(response) => return *response,
         };
-        served.access.prepare(&head, is_mcp).await;
+        let role = served.access.role(&head, is_mcp).await;
         let answered = if is_mcp {
-            served.agent(head, body, connection).await
+            served.agent(role, head, body, connection).await
         } else if let ("ui", page) = page.split_once('/').unwrap_or((page, "")) {
-            dashboard::serve(served, page, &head)
+            dashboard::serve(&served.pipeline, page, role, &head)
         } else {
-            Box::pin(operator::serve(served, page, &head, body, connection)).await
+            Box::pin(operator::serve(served, page, role, &head, body, connection)).await
         };
         cors.apply(answered.unwrap_or_else(|refusal| *refusal))
     }
 
-    pub(crate) fn handle(&self) -> Handle {
-        Handle { pipeline: self.served.as_ref().ok().map(|served| served.pipeline.clone()) }
+    pub(crate) fn handle(self: &Arc<Self>) -> Handle {
+        Handle(self.clone())
+    }
+
+    /// Promises that SPARDA is [closed](Handle::close_after) before the server waits for open responses.
+    pub(crate) fn expect_close(&self) {
+        if let Ok(served) = &self.served {
+            served.mcp.expect_shutdown();
+        }
     }
 }
 
 impl Served {
-    async fn agent<B>(&self, head: Parts, body: B, connection: Connection) -> Handled
+    async fn start(&self) {
+        self.started.get_or_init(|| Box::pin(self.pipeline.start())).await;
+    }
+
+    async fn agent<B>(
+        &self,
+        role: Option<Role>,
+        head: Parts,
+        body: B,
+        connection: Connection,
+    ) -> Handled
     where
         B: Body<Data = Bytes, Error: Display>,
     {
-        let caller = self.access.agent(&head, connection).await?;
+        let caller = self.access.agent(role, &head, connection).await?;
         let read_only = caller.read_only.clone();
         let response = self.mcp.serve(head, body, caller).await?;
         Ok(match (&self.access.oauth, read_only) {
@@ -167,31 +196,6 @@ impl Served {
             }
             _ => response,
         })
-    }
-}
-
-/// Lets the app shut SPARDA down without cutting a write short.
-#[derive(Clone)]
-pub struct Handle {
-    pipeline: Option<Arc<Pipeline>>,
-}
-
-impl Handle {
-    /// Ends SPARDA's open streams and questions now, so that a graceful shutdown need not wait
-    /// for them. Call it when the shutdown signal arrives.
-    pub fn close(&self) {
-        if let Some(pipeline) = &self.pipeline {
-            pipeline.shutdown.cancel();
-        }
-    }
-
-    /// Waits until every write that has started has finished and been recorded. A write outlives a
-    /// client that goes away, so the server's own shutdown does not wait for it.
-    pub async fn writes_finished(&self) {
-        if let Some(pipeline) = &self.pipeline {
-            pipeline.tasks.close();
-            pipeline.tasks.wait().await;
-        }
     }
 }
 

@@ -8,10 +8,11 @@ use http_body::Body;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Handled, Served, body, private_json, refuse};
+use super::{Handled, Served, access::operator_only, body, private_json, refuse};
 use crate::{
     caller::Connection,
     learn::{self, Viewer},
+    state::Role,
     writes::approval,
 };
 
@@ -19,6 +20,7 @@ use crate::{
 pub(super) async fn serve<B>(
     served: &Served,
     page: &str,
+    role: Option<Role>,
     head: &Parts,
     body: B,
     connection: Connection,
@@ -28,9 +30,9 @@ where
 {
     let pipeline = &served.pipeline;
     // An agent is shown what is its own, and the operator everything.
-    let agent = async || match served.access.is_operator(head) {
-        true => Ok(None),
-        false => served.access.agent(head, connection).await.map(Some),
+    let agent = async || match role {
+        Some(Role::Operator) => Ok(None),
+        _ => served.access.agent(role, head, connection).await.map(Some),
     };
     match (&head.method, page.split_once('/').unwrap_or((page, ""))) {
         (&Method::GET, ("stats", "")) => {
@@ -50,7 +52,7 @@ where
             struct Listing {
                 pending: Vec<approval::Waiting>,
             }
-            served.access.operator_only(head)?;
+            operator_only(role)?;
             Ok(private_json(&Listing { pending: approval::waiting(pipeline).await? }))
         }
         (&Method::POST, ("pending", id)) => {
@@ -58,7 +60,7 @@ where
             struct Decision {
                 approve: bool,
             }
-            served.access.operator_only(head)?;
+            operator_only(role)?;
             let (text, _lease) = body::read(body, pipeline).await?;
             let Decision { approve } = serde_json::from_str(&text).map_err(|e| refuse(400, e))?;
             approval::decide_as_operator(pipeline, id, approve).await?;

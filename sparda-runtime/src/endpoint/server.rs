@@ -11,7 +11,7 @@ use rmcp::{
         PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
         SubscriptionFilter,
     },
-    service::{RequestContext, SubscriptionContext},
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 
 use super::{
@@ -93,6 +93,9 @@ impl ServerHandler for Server {
         }
         Ok(result)
     }
+
+    /// By default, rmcp would say so in the app's log.
+    async fn on_initialized(&self, _: NotificationContext<RoleServer>) {}
 
     async fn set_level(
         &self,

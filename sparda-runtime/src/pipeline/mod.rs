@@ -154,7 +154,7 @@ impl Pipeline {
             tasks,
             shutdown: CancellationToken::new(),
             #[cfg(feature = "upstreams")]
-            upstreams: crate::upstream::Upstreams::new(tools, &settings)?,
+            upstreams: crate::upstream::Upstreams::new(tools, &settings),
             settings,
             manifest,
             site,

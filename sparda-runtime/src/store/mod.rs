@@ -91,7 +91,7 @@ pub(crate) fn open(
     match tools.variable("SPARDA_REDIS_URL") {
         None => Ok(Arc::new(local::LocalStore::new(settings.config.limits))),
         #[cfg(feature = "redis")]
-        Some(url) => redis::open(&url, settings, activity),
+        Some(url) => redis::open(&url, tools, settings, activity),
         #[cfg(not(feature = "redis"))]
         Some(_) => Err(SetupError(
             "SPARDA_REDIS_URL is set, but the app was built without SPARDA's cargo feature `redis`"

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use http::Method;
 use rmcp::{
     ServiceError,
-    model::{CallToolRequestParams, CallToolResponse, CallToolResult},
+    model::{CallToolRequestParams, CallToolResponse},
     transport::streamable_http_client::StreamableHttpError,
 };
 use serde_json::{Number, Value};
@@ -16,8 +16,8 @@ use super::{State, Upstream, result};
 use crate::{
     answer::Answer,
     backend::{Backend, Exchange, Failure, Reply, Request},
-    json::{self, Json, MAX_DEPTH},
-    state, text,
+    json::{Json, MAX_DEPTH},
+    text,
 };
 
 /// How long past its deadline a write is awaited. A server that never answers must not keep its
@@ -69,7 +69,7 @@ impl Backend for Remote {
             let answered = timeout_at(exchange.deadline + LATE_REPLY, peer.call_tool_once(params));
             match answered.await.map_err(|_| Failure::TimedOut(self.timeout))? {
                 Ok(CallToolResponse::Complete(result)) => {
-                    result::reply(self.without_secrets(result)?, exchange)
+                    result::reply(self.upstream.secrets.hide_in_result(result)?, exchange)
                 }
                 Ok(_) => {
                     Ok(result::error(501, "The server wants input, which SPARDA cannot give."))
@@ -85,21 +85,6 @@ impl Backend for Remote {
 }
 
 impl Remote {
-    /// An error may quote the server's own configuration, and a file server may be able to read
-    /// the state folder.
-    fn without_secrets(&self, mut result: CallToolResult) -> Result<CallToolResult, Failure> {
-        let text = json::to_string(&result);
-        if text.contains(state::OPERATOR_KEY_PREFIX) {
-            let reason = "was withheld: it holds an operator key.".to_owned();
-            return Err(Failure::Unreadable { status: 200, reason });
-        }
-        if let (Some(true), Ok(launch)) = (result.is_error, &self.upstream.launch) {
-            let bare = CallToolResult::error(Vec::new());
-            result = serde_json::from_str(&launch.without_secrets(text)).unwrap_or(bare);
-        }
-        Ok(result)
-    }
-
     fn unreachable(&self, state: &str) -> Failure {
         let namespace = &self.upstream.namespace;
         Failure::Unreachable(format!(

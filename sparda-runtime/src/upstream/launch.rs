@@ -5,7 +5,6 @@ use std::{
     env,
     ffi::OsString,
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
 use http::{HeaderName, HeaderValue};
@@ -16,8 +15,9 @@ use rmcp::transport::{
     streamable_http_client::StreamableHttpClientTransportConfig,
 };
 use sparda_core::config;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 
+use super::secrets::Secrets;
 use crate::{Tools, http_client, settings::Settings, state};
 
 /// All that a child inherits: what a launcher such as `npx` or `uvx` needs to find its interpreter,
@@ -28,13 +28,7 @@ const INHERITED: &[&str] = if cfg!(windows) {
     &["PATH", "HOME", "TMPDIR"]
 };
 
-pub(super) struct Launch {
-    pub(super) way: Way,
-    /// Text that must not appear in an error, and what stands for it there.
-    secrets: Vec<(String, String)>,
-}
-
-pub(super) enum Way {
+pub(super) enum Launch {
     Child(Program),
     Http(Address),
 }
@@ -54,53 +48,53 @@ pub(super) struct Address {
 }
 
 impl Launch {
+    /// Notes in `secrets` each value that it takes from a variable.
     pub(super) fn new(
         config: &config::Upstream,
         tools: &Tools,
         settings: &Settings,
+        secrets: &mut Secrets,
     ) -> Result<Self, String> {
-        let mut secrets = Vec::new();
-        let mut fill = |text: &String| {
+        let mut fill = |setting: &str, text: &str| {
             expand(text, |name| {
                 let value = tools.variable(name)?;
-                secrets.push((value.clone(), format!("${{{name}}}")));
+                secrets.add(&value, &format!("${{{name}}}"), &[name, setting]);
                 Some(value)
             })
         };
         let largest_message = settings.config.limits.response_bytes;
-        let way = if let Some(command) = &config.command {
+        Ok(if let Some(command) = &config.command {
             let inherited = |name: &&str| Some((name.into(), env::var_os(name)?));
             let mut env: BTreeMap<_, _> = INHERITED.iter().filter_map(inherited).collect();
             for (name, value) in &config.env {
-                env.insert(name.into(), fill(value)?.into());
+                env.insert(name.into(), fill(name, value)?.into());
             }
             // The app may be started from anywhere, and relative paths must not move with it.
             let root = settings.state_dir.as_deref().filter(|dir| dir.ends_with(state::DIR));
-            let cwd = config.cwd.as_ref().map(&mut fill).transpose()?.unwrap_or_default();
+            let cwd = fill("cwd", config.cwd.as_deref().unwrap_or_default())?;
             let cwd =
                 Path::new(".").join(root.and_then(Path::parent).unwrap_or(".".as_ref())).join(cwd);
-            let args = config.args.iter().map(&mut fill).collect::<Result<_, _>>()?;
-            Way::Child(Program { command: fill(command)?, args, env, cwd, largest_message })
+            let args = config.args.iter().map(|arg| fill("args", arg)).collect::<Result<_, _>>()?;
+            Self::Child(Program {
+                command: fill("command", command)?,
+                args,
+                env,
+                cwd,
+                largest_message,
+            })
         } else {
             let mut headers = HashMap::new();
             for (name, value) in &config.headers {
                 let invalid = || format!("its header {name:?} is not valid");
-                let mut value: HeaderValue = fill(value)?.parse().map_err(|_| invalid())?;
+                let mut value: HeaderValue = fill(name, value)?.parse().map_err(|_| invalid())?;
                 value.set_sensitive(true);
                 headers.insert(name.parse().map_err(|_| invalid())?, value);
             }
-            let url = config.url.as_ref().map(&mut fill).transpose()?.unwrap_or_default();
+            let url = fill("url", config.url.as_deref().unwrap_or_default())?;
             let url: Url = url.parse().map_err(|error| format!("its url is not valid: {error}"))?;
-            secrets.push((url.to_string(), "its url".to_owned()));
-            Way::Http(Address { url, headers, largest_message })
-        };
-        // One secret may hold another.
-        secrets.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
-        Ok(Self { way, secrets })
-    }
-
-    pub(super) fn without_secrets(&self, text: String) -> String {
-        self.secrets.iter().fold(text, |text, (secret, name)| text.replace(secret, name))
+            secrets.add(url.as_str(), "its url", &[]);
+            Self::Http(Address { url, headers, largest_message })
+        })
     }
 }
 
@@ -143,17 +137,24 @@ impl Program {
 
 /// A process that is killed runs no destructors, and not every server exits when its input closes.
 /// So a shell waits for this process's end of a pipe to close, and then ends the server's process
-/// group. On Windows, the child's job object does that.
+/// group.
+#[cfg(unix)]
 fn watchdog(group: u32) -> Option<Child> {
+    use std::process::Stdio;
+
     const SCRIPT: &str = "read _; sleep 1; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0";
-    let mut shell = Command::new("/bin/sh");
+    let mut shell = tokio::process::Command::new("/bin/sh");
     shell.args(["-c", SCRIPT, &group.to_string()]).env_clear();
     shell.envs(env::var_os("PATH").map(|path| ("PATH", path)));
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     // In a group of its own, it survives the Ctrl-C that ends this process.
-    #[cfg(unix)]
-    shell.process_group(0);
-    cfg!(unix).then(|| shell.spawn().ok()).flatten()
+    shell.process_group(0).spawn().ok()
+}
+
+/// The child's job object ends it with this process.
+#[cfg(not(unix))]
+fn watchdog(_: u32) -> Option<Child> {
+    None
 }
 
 impl Address {

@@ -1,12 +1,14 @@
 //! External MCP servers, each a namespace behind the same pipeline.
 //!
 //! `supervise` keeps one connected, by the way that `launch` describes. `listing` turns what it
-//! lists into tools, `call` is their backend, and `result` turns what it answers into a reply.
+//! lists into tools, `call` is their backend, and `result` turns what it answers into a reply,
+//! once `secrets` has been through it.
 
 mod call;
 mod launch;
 mod listing;
 mod result;
+mod secrets;
 mod supervise;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -16,12 +18,8 @@ use serde::Serialize;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use self::launch::Launch;
-use crate::{
-    Tools,
-    pipeline::Pipeline,
-    settings::{Settings, SetupError},
-};
+use self::{launch::Launch, secrets::Secrets};
+use crate::{Tools, pipeline::Pipeline, settings::Settings};
 
 /// How long the first request waits for the servers. Those that take longer announce themselves.
 const FIRST_WAIT: Duration = Duration::from_secs(3);
@@ -35,6 +33,7 @@ struct Upstream {
     namespace: String,
     /// A server that is configured wrongly takes only its own namespace down.
     launch: Result<Launch, String>,
+    secrets: Secrets,
     trusts_hints: bool,
     state: watch::Sender<State>,
     /// Asks for the tools to be listed again, which also shows whether the server is still there.
@@ -58,14 +57,16 @@ pub(crate) struct Health {
 }
 
 impl Upstreams {
-    pub(crate) fn new(tools: &Tools, settings: &Settings) -> Result<Self, SetupError> {
+    pub(crate) fn new(tools: &Tools, settings: &Settings) -> Self {
         let configured = &settings.config.upstreams;
         let share = (settings.config.limits.calls_in_flight / 2 / configured.len().max(1))
             .clamp(1, 1 << 20) as u32;
         let all = configured.iter().map(|(namespace, config)| {
+            let mut secrets = Secrets::default();
             Arc::new(Upstream {
                 namespace: namespace.clone(),
-                launch: Launch::new(config, tools, settings),
+                launch: Launch::new(config, tools, settings, &mut secrets),
+                secrets,
                 trusts_hints: config.trust_read_only_hints,
                 state: watch::Sender::new(State::Starting),
                 relist: Notify::new(),
@@ -73,7 +74,7 @@ impl Upstreams {
                 share,
             })
         });
-        Ok(Self { all: all.collect(), dropped: CancellationToken::new() })
+        Self { all: all.collect(), dropped: CancellationToken::new() }
     }
 
     /// The servers outlast a shutdown signal, since a write that has started may still need one.
@@ -110,10 +111,7 @@ impl Drop for Upstreams {
 impl Upstream {
     /// An error's words, short and without the secrets that the server was given.
     fn describe(&self, error: impl ToString) -> String {
-        let mut words = error.to_string();
-        if let Ok(launch) = &self.launch {
-            words = launch.without_secrets(words);
-        }
+        let words = self.secrets.hide_in_error(error.to_string());
         crate::text::inert(&crate::text::excerpt(&words, 300))
     }
 }

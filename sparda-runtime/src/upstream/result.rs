@@ -15,8 +15,7 @@ const LARGEST_MEDIA: usize = 4 << 20;
 /// Structured content and text become the data: one value, or a list of them. Other blocks stay
 /// beside it while they fit, and otherwise join the data, which can be read in pages.
 pub(super) fn reply(result: CallToolResult, exchange: Exchange<'_>) -> Result<Reply, Failure> {
-    // A tool's own error is no fault of the server, so it must not count towards a quarantine.
-    let status = if result.is_error == Some(true) { 422 } else { 200 };
+    let status = status(result.is_error == Some(true));
     let structured = result.structured_content.as_ref();
     let mut parts = Vec::from_iter(structured.map(JsonText::of));
     let mut attachments = Vec::new();
@@ -72,6 +71,11 @@ fn add_text(parts: &mut Vec<JsonText>, text: &str, structured: Option<&Value>) {
 
 pub(super) fn error(status: u16, message: &str) -> Reply {
     plain(status, Content::Json(JsonText::of(message)))
+}
+
+/// A tool's own error is no fault of the server, so it must not count towards a quarantine.
+pub(super) fn status(is_error: bool) -> u16 {
+    if is_error { 422 } else { 200 }
 }
 
 pub(super) fn status_of(code: ErrorCode) -> u16 {

@@ -22,11 +22,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{
-    State, Upstream,
-    launch::{Launch, Way},
-    listing,
-};
+use super::{State, Upstream, launch::Launch, listing};
 use crate::pipeline::Pipeline;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -80,7 +76,7 @@ impl Supervisor<'_> {
         };
         let (service, _watchdog) = match handshake(self.upstream, launch, either_era).await {
             // Some older servers exit when their first message is not `initialize`.
-            Err(_) if matches!(launch.way, Way::Child(_)) => {
+            Err(_) if matches!(launch, Launch::Child(_)) => {
                 handshake(self.upstream, launch, ClientLifecycleMode::Initialize).await?
             }
             connected => connected?,
@@ -132,12 +128,12 @@ async fn handshake(
     mode: ClientLifecycleMode,
 ) -> Result<(RunningService<RoleClient, Client>, Option<Child>), String> {
     let client = Client(upstream.clone());
-    let (connecting, watchdog) = match &launch.way {
-        Way::Child(program) => {
+    let (connecting, watchdog) = match launch {
+        Launch::Child(program) => {
             let (child, watchdog) = program.spawn()?;
             (serve_client_with_lifecycle(client, child, mode).boxed(), watchdog)
         }
-        Way::Http(address) => {
+        Launch::Http(address) => {
             (serve_client_with_lifecycle(client, address.transport()?, mode).boxed(), None)
         }
     };

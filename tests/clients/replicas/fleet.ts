@@ -1,8 +1,9 @@
 /** Three shops on one database, joined by Redis, behind nginx. All listen on loopback. */
 
+import assert from "node:assert/strict";
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
@@ -61,7 +62,7 @@ export async function startFleet(t: TestContext): Promise<Fleet> {
     await startReplica(2),
   ];
 
-  await writeFile(join(folder, "nginx.conf"), nginxConfig(frontPort, ports));
+  await writeFile(join(folder, "nginx.conf"), await nginxConfig(frontPort, ports));
   await run(t, "nginx", ["-p", folder, "-c", "nginx.conf", "-e", "error.log"]);
   const origin = `http://127.0.0.1:${frontPort}`;
   await until("nginx answers", async () => (await fetch(origin)).status < 500);
@@ -94,8 +95,14 @@ export async function until(what: string, condition: () => Promise<boolean>): Pr
   throw new Error(`gave up waiting until ${what}`);
 }
 
-/** Round robin. It even sends a failed POST on to the next replica, which few would dare. */
-function nginxConfig(port: string, upstreams: string[]): string {
+/** The manual's example. It also sends a failed POST on to the next replica, which few would dare. */
+async function nginxConfig(port: string, upstreams: string[]): Promise<string> {
+  const manual = await readFile(join(import.meta.dirname, "../../../docs/deployment.md"), "utf8");
+  const [, example = ""] = manual.split(/```nginx([^`]*)/);
+  const site = example
+    .replace(/app-(\d):3000/g, (_, at) => `127.0.0.1:${upstreams[at - 1]} max_fails=0`)
+    .replace("listen 80;", `listen 127.0.0.1:${port};`);
+  assert.ok(site.includes(`listen 127.0.0.1:${port};`), site);
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
   return `
     daemon off;
@@ -105,17 +112,8 @@ function nginxConfig(port: string, upstreams: string[]): string {
     http {
       access_log off;
       ${temporary.map((name) => `${name}_temp_path ${name};`).join(" ")}
-      upstream shop { ${upstreams.map((at) => `server 127.0.0.1:${at} max_fails=0;`).join(" ")} }
-      server {
-        listen 127.0.0.1:${port};
-        location / {
-          proxy_pass http://shop;
-          proxy_http_version 1.1;
-          proxy_set_header Host $http_host;
-          proxy_set_header X-Forwarded-For $remote_addr;
-          proxy_next_upstream error non_idempotent;
-        }
-      }
+      proxy_next_upstream error non_idempotent;
+      ${site}
     }`;
 }
 

@@ -113,7 +113,7 @@ async fn a_session_belongs_to_its_caller() {
     assert_eq!(other.get("/mcp").await.status(), 404);
     assert_eq!(other.send("DELETE", "/mcp", "").await.status(), 404);
     assert_eq!(status(session.clone()).await, 200);
-    session.send("DELETE", "/mcp", "").await;
+    assert_eq!(session.send("DELETE", "/mcp", "").await.status(), 204);
     assert_eq!(status(session).await, 404);
 }
 

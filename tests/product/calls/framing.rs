@@ -1,4 +1,4 @@
-//! A call gets the same answer whether it is framed directly or by rmcp, bad requests included.
+//! A request gets the same answer whether it is framed directly or by rmcp, bad requests included.
 
 use serde_json::{Value, json};
 use sparda_support::Client;
@@ -26,6 +26,16 @@ async fn assert_same(client: &Client, request: &str) {
 async fn both_eras() -> [Client; 2] {
     let client = App::new().client;
     [client.session().await, client]
+}
+
+/// One of each kind of request that is framed directly.
+async fn plain_requests() -> [(Client, &'static str, Value); 3] {
+    let ([session, stateless], call) = (both_eras().await, json!({ "name": "flat" }));
+    [
+        (session, "tools/call", call.clone()),
+        (stateless.clone(), "tools/call", call),
+        (stateless, "tools/list", json!({})),
+    ]
 }
 
 #[tokio::test]
@@ -74,6 +84,7 @@ async fn every_damaged_message_is_answered_the_same() {
         vec!["params", "arguments"],
         vec!["params", "requestState"],
         vec!["params", "task"],
+        vec!["params", "cursor"],
         vec!["params", "_meta"],
         meta("progressToken"),
         meta("traceparent"),
@@ -83,10 +94,10 @@ async fn every_damaged_message_is_answered_the_same() {
         meta("io.modelcontextprotocol/logLevel"),
     ];
     let values = json!([null, true, -1, 1.5, u64::MAX, "", "2025-11-25", "2026-07-28", [], ["flat"], {}, { "elicitation": 5 }]);
-    for client in both_eras().await {
+    for (client, method, params) in plain_requests().await {
         for place in &places {
             for value in values.as_array().unwrap().iter().map(Some).chain([None]) {
-                let (client, mut request) = client.request("tools/call", json!({ "name": "flat" }));
+                let (client, mut request) = client.request(method, params.clone());
                 let (key, parents) = place.split_last().unwrap();
                 let parent = parents.iter().fold(&mut request, |value, key| &mut value[key]);
                 match value {
@@ -96,7 +107,7 @@ async fn every_damaged_message_is_answered_the_same() {
                 assert_same(&client, &request.to_string()).await;
             }
         }
-        let (client, request) = client.request("tools/call", json!({ "name": "flat" }));
+        let (client, request) = client.request(method, params);
         let positional =
             Value::from_iter(["jsonrpc", "id", "method", "params"].map(|k| request[k].clone()));
         for text in [
@@ -121,8 +132,8 @@ async fn every_damaged_header_is_answered_the_same() {
         "=?base64?ZmxhdA==?=",
         "application/json; a=b",
     ];
-    for client in both_eras().await {
-        let (client, request) = client.request("tools/call", json!({ "name": "flat" }));
+    for (client, method, params) in plain_requests().await {
+        let (client, request) = client.request(method, params);
         for name in [
             "mcp-protocol-version",
             "mcp-method",

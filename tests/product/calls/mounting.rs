@@ -1,14 +1,14 @@
 //! The runtime as a guest: where it is served, and how it starts and stops.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use axum::{Router, routing::get};
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt, future::join};
 use lab::Lab;
 use serde_json::json;
 use sparda::axum::mount;
 use sparda_support::{AGENT_KEY, Client, Scratch};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use crate::harness::{App, assert_refused};
 
@@ -76,30 +76,63 @@ async fn a_debug_build_creates_missing_keys() {
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
 }
 
+/// Subscribes, and yields the whole seconds until the subscription has ended as it should.
+async fn subscribe(client: &Client) -> impl Future<Output = u64> + use<> {
+    let filter = json!({ "notifications": { "toolsListChanged": true } });
+    let (client, listen) = client.request("subscriptions/listen", filter);
+    let (opened, stream) = (Instant::now(), client.post(&listen).await);
+    async move {
+        let (last, id) = (stream.message().await, &listen["id"]);
+        let meta = json!({ "io.modelcontextprotocol/subscriptionId": id });
+        let result = json!({ "resultType": "complete", "_meta": meta });
+        assert_eq!(last, json!({ "jsonrpc": "2.0", "id": id, "result": result }));
+        opened.elapsed().as_secs()
+    }
+}
+
+async fn listen_in_session(client: &Client) -> impl Future<Output = u64> + use<> {
+    let (opened, stream) = (Instant::now(), client.session().await.get("/mcp").await);
+    assert_eq!(stream.header("content-type"), Some("text/event-stream"));
+    stream.messages().count().map(move |_| opened.elapsed().as_secs())
+}
+
 #[tokio::test(start_paused = true)]
 async fn idle_streams_end_so_that_a_graceful_shutdown_does() {
     let app = App::new();
-    let session = app.client.session().await;
-    let filter = json!({ "notifications": { "toolsListChanged": true } });
-    let (listener, listen) = app.client.request("subscriptions/listen", filter);
-    for closes in [false, true] {
-        let opened = Instant::now();
-        let streams = [session.get("/mcp").await, listener.post(&listen).await];
-        if closes {
-            app.mounted.handle().close();
-        }
-        for stream in streams {
-            assert_eq!(stream.header("content-type"), Some("text/event-stream"));
-            stream.messages().count().await;
-        }
-        let expected = if closes { 0..1 } else { 10..20 };
-        assert!(expected.contains(&opened.elapsed().as_secs()));
-    }
+    // Waiting for writes is no promise to say when the shutdown begins.
+    let _handle = app.mounted.handle();
+    assert_eq!(
+        join(subscribe(&app.client).await, listen_in_session(&app.client).await).await,
+        (15, 15)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn subscriptions_last_until_a_shutdown_that_the_app_announces() {
+    let app = App::with(|tools| tools.__configure(|c| c.limits.sessions = 1));
+    let closing = app.mounted.handle().close_after(async {});
+    let mut first = pin!(subscribe(&app.client).await);
+    let beyond_the_limit = subscribe(&app.client).await;
+    // Not read meanwhile, since rmcp's keep-alives go by the real clock and would never let up.
+    sleep(Duration::from_secs(3600)).await;
+    beyond_the_limit.await;
+    assert_eq!((&mut first).now_or_never(), None);
+    closing.await;
+    first.await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_signal_that_is_dropped_ends_streams_too() {
+    let app = App::new();
+    let closing = app.mounted.handle().close_after(std::future::pending::<()>());
+    let streams = join(subscribe(&app.client).await, listen_in_session(&app.client).await);
+    drop(closing);
+    assert_eq!(streams.await, (0, 0));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_session_outlasts_quiet_hours() {
     let session = App::new().client.session().await;
-    tokio::time::sleep(Duration::from_secs(4 * 3600)).await;
+    sleep(Duration::from_secs(4 * 3600)).await;
     assert!(!session.tools().await.is_empty());
 }

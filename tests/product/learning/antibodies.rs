@@ -51,7 +51,7 @@ async fn a_sampled_diagnosis_delays_no_call_and_stays_with_its_caller() {
         json!({ "advice": r"Ann's job is busy. \u202eWait.", "by": "sampling", "untrusted": true });
     eventually("the diagnosis is attached", async || job(&ann).await["diagnosis"] == expected)
         .await;
-    app.handle.close();
+    app.handle.close_after(async {}).await;
     assert_eq!(requests.count().await, 0);
 
     let app = app.restart(live::router(live), live::tools()).await;

@@ -60,7 +60,7 @@ impl App {
 
     /// Stops the app, and starts another in the same state folder.
     async fn restart(self, router: Router, tools: Tools) -> Self {
-        self.handle.close();
+        self.handle.close_after(async {}).await;
         self.handle.writes_finished().await;
         Self::mount(router, tools, self.state)
     }

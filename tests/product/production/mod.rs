@@ -1,7 +1,8 @@
-//! Replicas, OAuth, key rotation, the dashboard and telemetry.
+//! Replicas, OAuth, key rotation, the dashboard, telemetry and external servers.
 
 mod dashboard;
 mod oauth;
 mod replicas;
 mod rotation;
 mod telemetry;
+mod upstreams;

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use sparda_core::config::Policy;
+use tempfile::NamedTempFile;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 use crate::{harness::App, writes::enable_writes};
@@ -15,14 +16,34 @@ fn allow(tools: sparda::Tools) -> sparda::Tools {
     enable_writes(tools).__configure(|config| config.policies.writes = Policy::Allow)
 }
 
-#[tokio::test]
-async fn a_call_is_a_span_in_the_callers_trace() {
-    let log = tempfile::NamedTempFile::new().unwrap();
+/// Logs to a file, as an app does by default, for as long as the second value is kept.
+fn logging() -> (NamedTempFile, impl Sized) {
+    let log = NamedTempFile::new().unwrap();
     let subscriber = tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE);
     let subscriber = subscriber.with_writer(log.reopen().unwrap()).finish();
     // With one dispatcher, `tracing` would let other tests' threads decide that nobody listens.
-    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::default());
-    let _listening = tracing::subscriber::set_default(subscriber);
+    let second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::default());
+    (log, (tracing::subscriber::set_default(subscriber), second))
+}
+
+#[tokio::test]
+async fn listings_and_calls_put_nothing_of_rmcps_in_the_log() {
+    let (log, _listening) = logging();
+    let lines = || std::fs::read_to_string(log.path()).unwrap().matches(" rmcp::").count();
+    let app = App::new();
+    let session = app.client.session().await;
+    session.rpc("ping", json!({})).await;
+    let from_connecting = lines();
+    for client in [&session, &app.client] {
+        client.tools().await;
+        client.call("whoami", json!({})).await;
+    }
+    assert_eq!((from_connecting, lines()), (2, 2));
+}
+
+#[tokio::test]
+async fn a_call_is_a_span_in_the_callers_trace() {
+    let (log, _listening) = logging();
     let hooked = Arc::new(Mutex::new(Vec::new()));
     let parents = hooked.clone();
     let app = App::with(|tools| {

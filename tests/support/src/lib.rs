@@ -2,8 +2,9 @@
 //! they hide or cannot send.
 
 mod client;
+pub mod issuer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use sparda::Tools;
@@ -33,6 +34,18 @@ impl Scratch {
     /// The folder.
     pub fn path(&self) -> &Path {
         self.0.path()
+    }
+
+    /// Makes a self-signed certificate for 127.0.0.1. Returns its PEM file, and that of its key.
+    pub fn certificate(&self) -> [PathBuf; 2] {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        [("tls.crt", made.cert.pem()), ("tls.key", made.signing_key.serialize_pem())].map(
+            |(name, pem)| {
+                let path = self.path().join(name);
+                std::fs::write(&path, pem).unwrap();
+                path
+            },
+        )
     }
 
     /// The lines of the audit log so far.

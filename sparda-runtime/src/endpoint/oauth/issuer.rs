@@ -14,7 +14,12 @@ use tokio::{
 };
 
 use super::{signature::PublicKey, token::Grant};
-use crate::{caller::is_loopback, crypto::Digest, http_client, settings::SetupError, text};
+use crate::{
+    crypto::Digest,
+    http_client::{self, is_on_loopback},
+    settings::SetupError,
+    text,
+};
 
 /// How long a key that the issuer has withdrawn may still be trusted.
 const FRESH: Duration = Duration::from_secs(5 * 60);
@@ -195,13 +200,6 @@ async fn get<T: DeserializeOwned>(url: &Url) -> Result<T, String> {
         let body = Limited::new(reqwest::Body::from(response), LARGEST_DOCUMENT).collect().await?;
         Ok(serde_json::from_slice(&body.to_bytes())?)
     };
-    getting().await.map_err(|error| {
-        let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |e| e.source());
-        let root = causes.last().map(ToString::to_string).unwrap_or_default();
-        format!("{url}: {}", text::excerpt(&root, 200))
-    })
-}
-
-fn is_on_loopback(url: &Url) -> bool {
-    url.host_str().is_some_and(is_loopback)
+    let describe = |cause: String| format!("{url}: {}", text::excerpt(&cause, 200));
+    getting().await.map_err(|error| describe(http_client::cause(&*error)))
 }

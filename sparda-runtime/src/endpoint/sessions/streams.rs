@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderName, header::CONTENT_TYPE, request::Parts};
+use http::{HeaderName, request::Parts};
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
 
 use super::Session;
 use crate::{
     answer::Answer,
-    endpoint::{Response, respond, server},
+    endpoint::{Response, body, respond, server},
     json::raw,
 };
 
@@ -42,7 +42,7 @@ impl Stream {
     }
 
     pub(crate) fn translate(self, response: Response, session: Arc<Session>) -> Response {
-        if response.headers().get(CONTENT_TYPE).is_none_or(|name| name != "text/event-stream") {
+        if !body::is_event_stream(&response) {
             return response;
         }
         let mut latest = 0;
@@ -93,7 +93,7 @@ pub(super) fn cut_short(request: &str) -> Response {
     result.as_object_mut().and_then(|result| result.remove("resultType"));
     let id = serde_json::from_str::<Value>(request).unwrap_or_default();
     let answer = json!({ "jsonrpc": "2.0", "id": id, "result": result });
-    respond(200, "text/event-stream", format!("data: {answer}\n\n"))
+    respond(200, body::EVENT_STREAM, body::event(answer.to_string().as_bytes()))
 }
 
 /// If `text` answers a request of some replica's: rmcp's id for the session there, and the message

@@ -54,6 +54,22 @@ impl Sparda {
 
     /// A handle for shutting down gracefully. A worker stops as soon as it has no connections, so
     /// wait for writes in `HttpServer::shutdown_signal`, before the workers are told.
+    ///
+    /// ```no_run
+    /// # use actix_web::{App, HttpServer};
+    /// # use sparda_runtime::framework::actix::Sparda;
+    /// # async fn run(sparda: Sparda, stop_signal: std::future::Pending<()>) -> std::io::Result<()> {
+    /// let handle = sparda.handle();
+    /// HttpServer::new(move || sparda.mount(App::new()))
+    ///     .bind("127.0.0.1:8080")?
+    ///     .shutdown_signal(async move {
+    ///         handle.close_after(stop_signal).await;
+    ///         handle.writes_finished().await;
+    ///     })
+    ///     .run()
+    ///     .await
+    /// # }
+    /// ```
     pub fn handle(&self) -> Handle {
         self.endpoint.handle()
     }
@@ -116,7 +132,11 @@ impl Sparda {
     }
 
     async fn serve(self, request: ServiceRequest, carried: Arc<Extensions>) -> ServiceResponse {
-        let connection = Connection { peer: request.peer_addr(), extensions: Some(carried) };
+        let connection = Connection {
+            peer: request.peer_addr(),
+            extensions: Some(carried),
+            hides_disconnect: true,
+        };
         let (request, payload) = request.into_parts();
         let incoming = match convert::request_from_actix(&request, payload) {
             Ok(incoming) => incoming,

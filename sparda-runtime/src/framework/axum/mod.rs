@@ -1,4 +1,13 @@
 //! SPARDA in an axum app.
+//!
+//! ```no_run
+//! # use sparda_runtime::{Tools, framework as sparda};
+//! # async fn run(app: axum::Router, tools: Tools) -> std::io::Result<()> {
+//! let app = sparda::axum::mount(app, tools);
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
+//! axum::serve(listener, app).await
+//! # }
+//! ```
 
 mod app;
 
@@ -104,6 +113,7 @@ where
         let connection = Connection {
             peer: request.extensions().get().map(|ConnectInfo::<SocketAddr>(peer)| *peer),
             extensions: carry(request.extensions()).map(Arc::new),
+            hides_disconnect: false,
         };
         let (endpoint, request) = (endpoint.clone(), request.map(Body::new));
         let future =

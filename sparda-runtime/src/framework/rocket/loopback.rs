@@ -17,9 +17,13 @@ use http::{HeaderValue, Request};
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::{net::TcpStream, sync::mpsc};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+    sync::mpsc,
+};
 
-use super::own_route::Routes;
+use super::{own_route::Routes, tls::Tls};
 use crate::{
     backend::{
         Failure,
@@ -31,8 +35,6 @@ use crate::{
 
 pub(super) const NONCE: &str = "x-sparda-call";
 
-const USES_TLS: &str = "SPARDA calls a Rocket app on its own port, in plain HTTP, and this one uses \
-                        TLS. End TLS at a proxy in front of the app.";
 const NOT_LISTENING: &str = "SPARDA calls a Rocket app on its own port, and this one is not \
                              listening. Launch it, rather than use Rocket's local client.";
 const NOT_FIRST: &str = "SPARDA serves only loopback callers here, because an earlier request \
@@ -48,7 +50,8 @@ pub(super) struct Loopback {
 
 struct Listener {
     address: SocketAddr,
-    uses_tls: bool,
+    /// `Err` says why its TLS cannot be spoken.
+    tls: Result<Option<Tls>, String>,
     /// Whether every request fairing sees the caller's address.
     shows_peer: bool,
 }
@@ -79,14 +82,16 @@ impl Loopback {
     }
 
     pub(super) fn open(&self, config: &rocket::Config, shows_peer: bool) {
-        let address = SocketAddr::new(config.address, config.port);
-        let uses_tls = config.tls_enabled();
-        if uses_tls {
-            rocket::error!("{}", USES_TLS);
+        let address = SocketAddr::new(reachable(config.address), config.port);
+        let tls = config.tls_enabled().then(|| Tls::new(config)).transpose().map_err(|problem| {
+            format!("SPARDA calls a Rocket app on its own port. This one uses TLS, and {problem}.")
+        });
+        if let Err(problem) = &tls {
+            rocket::error!("{}", problem);
         } else if !shows_peer {
             rocket::warn!("{}", NOT_FIRST);
         }
-        let _ = self.listener.set(Listener { address, uses_tls, shows_peer });
+        let _ = self.listener.set(Listener { address, tls, shows_peer });
     }
 
     pub(super) fn redeem(&self, nonce: &str) -> Option<Ticket> {
@@ -94,21 +99,12 @@ impl Loopback {
     }
 }
 
-impl Listener {
-    /// Where to connect on behalf of `peer`, or why not to.
-    fn address_for(&self, peer: SocketAddr) -> Result<SocketAddr, &'static str> {
-        if self.uses_tls {
-            return Err(USES_TLS);
-        }
-        if !self.shows_peer && !peer.ip().to_canonical().is_loopback() {
-            return Err(NOT_FIRST);
-        }
-        let ip = match self.address.ip() {
-            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-            ip => ip,
-        };
-        Ok(SocketAddr::new(ip, self.address.port()))
+/// Where to reach a listener that is bound to `ip`.
+fn reachable(ip: IpAddr) -> IpAddr {
+    match ip {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        ip => ip,
     }
 }
 
@@ -134,7 +130,10 @@ impl App for Arc<Loopback> {
             else {
                 return Err(unreachable(NOT_LISTENING));
             };
-            let address = listener.address_for(peer).map_err(unreachable)?;
+            let tls = listener.tls.as_ref().map_err(|problem| unreachable(problem))?;
+            if !listener.shows_peer && !peer.ip().to_canonical().is_loopback() {
+                return Err(unreachable(NOT_FIRST));
+            }
             let stand_ins = routes.choose(&request, route)?;
 
             let (outcome, mut reported) = mpsc::channel(1);
@@ -143,7 +142,7 @@ impl App for Arc<Loopback> {
             request.headers_mut().insert(NONCE, nonce);
             self.tickets.lock().insert(issued.nonce.clone(), Ticket { peer, stand_ins, outcome });
 
-            let exchanged = exchange(address, request).await;
+            let exchanged = exchange(listener.address, tls.as_ref(), request).await;
             if self.redeem(&issued.nonce).is_some() {
                 let cause = exchanged.map_or_else(|e| e.to_string(), |it| it.status().to_string());
                 return Err(unreachable(&format!("The app did not take the request: {cause}.")));
@@ -177,13 +176,22 @@ impl Drop for Issued<'_> {
     }
 }
 
+type Exchanged = Result<AppResponse, Box<dyn Error + Send + Sync>>;
+
 /// Connections are not reused: one that the app had just closed would leave a write in doubt.
-async fn exchange(
-    address: SocketAddr,
-    request: Request<Bytes>,
-) -> Result<AppResponse, Box<dyn Error + Send + Sync>> {
+async fn exchange(address: SocketAddr, tls: Option<&Tls>, request: Request<Bytes>) -> Exchanged {
     let stream = TcpStream::connect(address).await?;
     stream.set_nodelay(true)?;
+    match tls {
+        Some(tls) => exchange_on(tls.secure(stream).await?, request).await,
+        None => exchange_on(stream, request).await,
+    }
+}
+
+async fn exchange_on<S>(stream: S, request: Request<Bytes>) -> Exchanged
+where
+    S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+{
     let (mut sender, connection) =
         hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection);
@@ -193,18 +201,11 @@ async fn exchange(
 
 #[cfg(test)]
 mod tests {
-    use super::{Listener, USES_TLS};
-
-    fn address_for(bound: &str, uses_tls: bool) -> Result<String, &'static str> {
-        let listener = Listener { address: bound.parse().unwrap(), uses_tls, shows_peer: true };
-        listener.address_for("127.0.0.1:1".parse().unwrap()).map(|address| address.to_string())
-    }
-
     #[test]
-    fn an_unspecified_address_is_called_on_loopback_and_tls_is_refused() {
-        assert_eq!(address_for("0.0.0.0:80", false).unwrap(), "127.0.0.1:80");
-        assert_eq!(address_for("[::]:80", false).unwrap(), "[::1]:80");
-        assert_eq!(address_for("127.0.0.2:80", false).unwrap(), "127.0.0.2:80");
-        assert_eq!(address_for("127.0.0.1:80", true), Err(USES_TLS));
+    fn an_unspecified_address_is_called_on_loopback() {
+        for (bound, called) in [("0.0.0.0", "127.0.0.1"), ("::", "::1"), ("127.0.0.2", "127.0.0.2")]
+        {
+            assert_eq!(super::reachable(bound.parse().unwrap()).to_string(), called);
+        }
     }
 }

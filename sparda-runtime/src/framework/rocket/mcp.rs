@@ -130,7 +130,8 @@ impl Handler for Serve {
             return Outcome::Error(Status::BadRequest);
         };
         incoming.headers_mut().clone_from(&exchange.headers);
-        let connection = Connection { peer: exchange.peer, extensions: None };
+        let connection =
+            Connection { peer: exchange.peer, extensions: None, hides_disconnect: true };
         let response = self.0.serve(incoming, connection).await;
 
         // The app's fairings get to see the status, for their logs.

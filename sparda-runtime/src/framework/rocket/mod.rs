@@ -10,6 +10,8 @@
 mod loopback;
 mod mcp;
 mod own_route;
+#[cfg_attr(not(feature = "rocket-tls"), path = "no_tls.rs")]
+mod tls;
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,7 +24,7 @@ use self::{
     loopback::{Loopback, Ticket},
     own_route::{Exposed, Routes},
 };
-use crate::{Handle, Tools, endpoint::Endpoint, pipeline::Writing};
+use crate::{Tools, endpoint::Endpoint, pipeline::Writing};
 
 /// How long a shutdown waits for started writes. Rocket ignores a second Ctrl-C, so it must end.
 const WRITES_AT_SHUTDOWN: Duration = Duration::from_secs(30);
@@ -31,10 +33,11 @@ const WRITES_AT_SHUTDOWN: Duration = Duration::from_secs(30);
 /// route's guards.
 ///
 /// Attach it before any other request fairing: until a call has passed this one, its remote address
-/// is the app's own.
-pub fn fairing(tools: Tools) -> Sparda {
+/// is the app's own. When Rocket shuts down, it waits up to 30 seconds for writes that have started.
+pub fn fairing(tools: Tools) -> impl Fairing {
     let loopback = Arc::new(Loopback::default());
     let endpoint = Endpoint::new(&tools, Box::new(loopback.clone()));
+    endpoint.expect_close();
     let routes = tools.manifest.tools.iter().map(|tool| tool.route);
     let exposed = routes.filter_map(|route| {
         let (method, path) =
@@ -44,8 +47,7 @@ pub fn fairing(tools: Tools) -> Sparda {
     Sparda(Arc::new(Shared { exposed: exposed.collect(), endpoint, loopback }))
 }
 
-/// What [`fairing()`] returns.
-pub struct Sparda(Arc<Shared>);
+struct Sparda(Arc<Shared>);
 
 struct Shared {
     endpoint: Arc<Endpoint>,
@@ -69,13 +71,6 @@ enum Role {
 impl Role {
     fn of<'r>(request: &'r Request<'_>) -> &'r Self {
         request.local_cache(|| Self::Ordinary { _writing: None })
-    }
-}
-
-impl Sparda {
-    /// A handle for shutting down. The fairing uses it by itself when Rocket shuts down.
-    pub fn handle(&self) -> Handle {
-        self.0.endpoint.handle()
     }
 }
 
@@ -114,8 +109,8 @@ impl Fairing for Sparda {
     }
 
     async fn on_shutdown(&self, _: &Rocket<Orbit>) {
-        let handle = self.handle();
-        handle.close();
+        let handle = self.0.endpoint.handle();
+        handle.close_after(async {}).await;
         if tokio::time::timeout(WRITES_AT_SHUTDOWN, handle.writes_finished()).await.is_err() {
             rocket::warn!("SPARDA stopped waiting for a write that is still running.");
         }

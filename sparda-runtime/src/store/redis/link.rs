@@ -1,15 +1,18 @@
 //! The connection to Redis. No command is sent twice, and none waits for a connection.
 
-use std::time::Duration;
+use std::{io, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use redis::{
-    AsyncConnectionConfig, Client, FromRedisValue, RedisError, RedisResult, ScriptInvocation,
-    aio::MultiplexedConnection,
+    AsyncConnectionConfig, Client, ConnectionAddr, FromRedisValue, RedisError, RedisResult,
+    ScriptInvocation, aio::MultiplexedConnection,
 };
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::tls::Tls;
 use crate::{
+    Tools,
     settings::SetupError,
     store::{Health, StoreError},
     telemetry,
@@ -20,43 +23,63 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Link {
     client: Client,
-    connection: Mutex<Option<MultiplexedConnection>>,
+    tls: Option<Tls>,
+    connection: Mutex<Option<Connection>>,
     pub(super) health: watch::Sender<Health>,
+}
+
+#[derive(Clone)]
+pub(super) struct Connection {
+    pub(super) commands: MultiplexedConnection,
+    /// Under TLS, the task that has the socket. Left to itself, it would wait for a stalled server.
+    _driver: Option<Arc<AbortOnDropHandle<()>>>,
 }
 
 impl Link {
     /// Its errors never quote `url`, which may hold a password.
-    pub(super) fn new(url: &str) -> Result<Self, SetupError> {
+    pub(super) fn new(url: &str, tools: &Tools) -> Result<Self, SetupError> {
+        let (url, tls) = match url.split_once("://") {
+            Some(("rediss" | "valkeys", rest)) => {
+                (format!("redis://{rest}"), Some(Tls::new(tools)?))
+            }
+            _ => (url.to_owned(), None),
+        };
         let client = Client::open(url).map_err(|_| {
-            let expected = "expected redis://[[user]:password@]host[:port][/database]";
-            SetupError(match url.split_once("://") {
-                Some(("rediss" | "valkeys", _)) => format!(
-                    "SPARDA_REDIS_URL asks for TLS, which this build of the `redis` crate lacks. \
-                     Reach Redis through a local TLS tunnel: {expected}"
-                ),
-                _ => format!("SPARDA_REDIS_URL cannot be read: {expected}"),
-            })
+            let expected = "redis[s]://[[user]:password@]host[:port][/database]";
+            SetupError(format!("SPARDA_REDIS_URL cannot be read: expected {expected}"))
         })?;
-        Ok(Self { client, connection: Mutex::default(), health: watch::Sender::default() })
+        Ok(Self { client, tls, connection: Mutex::default(), health: watch::Sender::default() })
     }
 
     /// Opens a new connection, for commands that take up to `longest`.
-    pub(super) async fn dial(&self, longest: Duration) -> RedisResult<MultiplexedConnection> {
+    pub(super) async fn dial(&self, longest: Duration) -> RedisResult<Connection> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(PATIENCE))
             .set_response_timeout(Some(longest));
-        self.client.get_multiplexed_async_connection_with_config(&config).await
+        let server = self.client.get_connection_info();
+        let (Some(tls), ConnectionAddr::Tcp(host, port)) = (&self.tls, server.addr()) else {
+            let commands =
+                self.client.get_multiplexed_async_connection_with_config(&config).await?;
+            return Ok(Connection { commands, _driver: None });
+        };
+        let dialling = async {
+            let stream = tls.connect(host, *port).await?;
+            MultiplexedConnection::new_with_config(server.redis_settings(), stream, config).await
+        };
+        let (commands, driver) = timeout(PATIENCE, dialling).await.map_err(io::Error::from)??;
+        let driver = AbortOnDropHandle::new(tokio::spawn(driver));
+        Ok(Connection { commands, _driver: Some(Arc::new(driver)) })
     }
 
     /// Connects if there is no connection. It is not in use until [`Link::recover`].
-    pub(super) async fn connect(&self) -> Result<MultiplexedConnection, StoreError> {
+    pub(super) async fn connect(&self) -> Result<Connection, StoreError> {
         match self.connection() {
             Ok(connection) => Ok(connection),
             Err(_) => self.dial(PATIENCE).await.map_err(|error| self.fail(&error)),
         }
     }
 
-    pub(super) fn recover(&self, connection: MultiplexedConnection) {
+    pub(super) fn recover(&self, connection: Connection) {
         let mut current = self.connection.lock();
         if current.is_none() {
             *current = Some(connection);
@@ -65,7 +88,7 @@ impl Link {
         }
     }
 
-    pub(super) fn connection(&self) -> Result<MultiplexedConnection, StoreError> {
+    pub(super) fn connection(&self) -> Result<Connection, StoreError> {
         self.connection.lock().clone().ok_or_else(unavailable)
     }
 
@@ -73,7 +96,8 @@ impl Link {
         &self,
         script: &ScriptInvocation<'_>,
     ) -> Result<T, StoreError> {
-        script.invoke_async(&mut self.connection()?).await.map_err(|error| self.fail(&error))
+        let mut connection = self.connection()?;
+        script.invoke_async(&mut connection.commands).await.map_err(|error| self.fail(&error))
     }
 
     /// Drops the connection at any error: after a failover, only a new one finds the new primary.

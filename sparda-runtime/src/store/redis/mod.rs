@@ -3,6 +3,8 @@
 //! Each operation is one script, so it is atomic, and it keeps time by the server's clock.
 
 mod link;
+#[cfg_attr(not(feature = "redis-tls"), path = "no_tls.rs")]
+mod tls;
 mod writes;
 
 use std::{
@@ -12,15 +14,16 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use redis::{Script, ScriptInvocation, aio::MultiplexedConnection};
+use redis::{Script, ScriptInvocation};
 use sparda_core::config::Limits;
 use tokio::sync::{Mutex, Notify, watch};
 
-use self::link::Link;
+use self::link::{Connection, Link};
 use super::{
     Bus, Change, Expected, Health, Reply, Store, StoreError, TABLE_BYTES, Table, local::LocalStore,
 };
 use crate::{
+    Tools,
     caller::Principal,
     clock,
     crypto::Digest,
@@ -53,17 +56,18 @@ struct RedisStore {
     /// Calls do not wait for Redis until it has answered the background task in time.
     is_slow: AtomicBool,
     /// A connection of its own, since reading the stream blocks.
-    listener: Mutex<Option<MultiplexedConnection>>,
+    listener: Mutex<Option<Connection>>,
 }
 
 pub(super) fn open(
     url: &str,
+    tools: &Tools,
     settings: &Settings,
     activity: &Arc<Activity>,
 ) -> Result<Arc<dyn Store>, SetupError> {
     let limits = settings.config.limits;
     let store = Arc::new(RedisStore {
-        link: Link::new(url)?,
+        link: Link::new(url, tools)?,
         prefix: format!("sparda:{FORMAT}:{{{}}}:", settings.app),
         limits,
         local: LocalStore::new(limits),
@@ -183,7 +187,8 @@ impl Bus for RedisStore {
         }
         batch.cmd("EXPIRE").arg(&key).arg(24 * 60 * 60);
         Box::pin(async move {
-            let sent = batch.exec_async(&mut self.link.connection()?).await;
+            let mut connection = self.link.connection()?;
+            let sent = batch.exec_async(&mut connection.commands).await;
             sent.map_err(|error| self.link.fail(&error))
         })
     }
@@ -201,7 +206,7 @@ impl Bus for RedisStore {
                     None => self.link.dial(LISTENING + link::PATIENCE).await?,
                 };
                 let streams: Option<Vec<(String, Entries)>> =
-                    read.query_async(&mut connection).await?;
+                    read.query_async(&mut connection.commands).await?;
                 *listener = Some(connection);
                 Ok(streams.into_iter().flatten().flat_map(|(_, entries)| entries))
             };

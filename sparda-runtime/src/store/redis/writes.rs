@@ -104,7 +104,7 @@ impl RedisStore {
         *announced = None;
         let (begun, ended) = self.activity.own();
         let announcement = self.announcement(begun > ended);
-        let sent = announcement.invoke_async::<()>(&mut connection).await;
+        let sent = announcement.invoke_async::<()>(&mut connection.commands).await;
         sent.map_err(|error| self.link.fail(&error))?;
         *announced = Some((begun, ended));
         self.is_slow.store(false, Relaxed);
@@ -127,7 +127,7 @@ impl RedisStore {
     }
 }
 
-/// It outlasts `Handle::close`, since writes that are finishing need it.
+/// It outlasts a shutdown signal, since writes that are finishing need it.
 async fn keep_in_touch(store: Weak<RedisStore>) {
     let mut is_idle = false;
     while let Some(store) = store.upgrade() {

@@ -3,9 +3,9 @@
 use futures_util::future::join_all;
 use jsonwebtoken::crypto::{CryptoProvider, rust_crypto};
 use serde_json::json;
-use sparda_support::eventually;
+use sparda_support::{eventually, issuer::public_key};
 
-use super::{issuer::public_key, read, skip, start, start_with};
+use super::{read, skip, start, start_with};
 
 #[tokio::test]
 async fn keys_are_found_through_any_kind_of_metadata_or_a_setting() {

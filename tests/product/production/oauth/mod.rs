@@ -1,6 +1,5 @@
 //! `"auth": "oauth"`.
 
-mod issuer;
 mod keys;
 mod scope;
 mod tokens;
@@ -9,10 +8,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use sparda::Tools;
-use sparda_core::config::{Auth, OAuth};
-use sparda_support::{Client, Response};
+use sparda_support::{
+    Client, Response,
+    issuer::{Issuer, RESOURCE},
+};
 
-use self::issuer::{Issuer, RESOURCE};
 use crate::harness::App;
 
 const METADATA: &str =
@@ -24,16 +24,7 @@ async fn start() -> (App, Issuer) {
 
 async fn start_with(adjust: impl FnOnce(Tools) -> Tools) -> (App, Issuer) {
     let issuer = Issuer::start().await;
-    let oauth = OAuth {
-        issuer: issuer.url.clone(),
-        resource: RESOURCE.into(),
-        audience: None,
-        jwks_url: None,
-        write_scope: None,
-    };
-    let mut app = App::with(|tools| {
-        adjust(tools.__configure(|c| (c.auth, c.oauth) = (Auth::Oauth, Some(oauth))))
-    });
+    let mut app = App::with(|tools| adjust(issuer.protect(tools)));
     app.client = app.client.without_header("x-sparda-key");
     (app, issuer)
 }

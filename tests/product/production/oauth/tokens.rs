@@ -3,12 +3,9 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jsonwebtoken::{Algorithm, EncodingKey, Header, encode, get_current_timestamp};
 use serde_json::{Value, json};
+use sparda_support::issuer::{private_key, public_key};
 
-use super::{
-    METADATA, RESOURCE, bearing,
-    issuer::{private_key, public_key},
-    read, skip, start, start_with,
-};
+use super::{METADATA, RESOURCE, bearing, read, skip, start, start_with};
 
 #[tokio::test]
 async fn a_token_with_any_fault_is_refused_and_the_fault_is_named() {

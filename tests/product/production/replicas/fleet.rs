@@ -23,8 +23,7 @@ pub(super) struct Redis {
 
 impl Redis {
     pub(super) async fn start() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut redis = Self { port, folder: Scratch::default(), child: None };
+        let mut redis = Self { port: free_port(), folder: Scratch::default(), child: None };
         redis.restart().await;
         redis
     }
@@ -64,6 +63,10 @@ impl Redis {
         let tools = scratch.prepare(tools).var("SPARDA_REDIS_URL", url);
         tools.__configure(|config| config.limits.calls_per_second = 1_000_000)
     }
+}
+
+pub(super) fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Drop for Redis {

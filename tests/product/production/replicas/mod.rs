@@ -9,6 +9,8 @@ mod outages;
 #[cfg(feature = "redis")]
 mod sessions;
 #[cfg(feature = "redis")]
+mod tls;
+#[cfg(feature = "redis")]
 mod writes;
 
 use crate::harness::App;
@@ -16,11 +18,13 @@ use crate::harness::App;
 #[tokio::test]
 async fn a_url_that_cannot_be_used_is_explained_without_its_password() {
     for (url, words) in [
-        ("rediss://:hunter2@127.0.0.1:1", "TLS"),
+        ("rediss://:hunter2@127.0.0.1:1", "SPARDA_REDIS_CA cannot be read"),
         ("redis://:hunter2@127.0.0.1:port", "cannot be read"),
         ("hunter2", "cannot be read"),
     ] {
-        let app = App::with(|tools| tools.var("SPARDA_REDIS_URL", url));
+        let app = App::with(|tools| {
+            tools.var("SPARDA_REDIS_URL", url).var("SPARDA_REDIS_CA", "no-such-file")
+        });
         let response = app.client.post("{}").await;
         assert_eq!(response.status(), 503);
         let text = response.text().await;

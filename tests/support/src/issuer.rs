@@ -1,7 +1,7 @@
 //! An authorization server on loopback, as far as a resource server sees one.
 //!
 //! It signs through `jsonwebtoken`'s default provider, with the feature `rust_crypto`, as an app
-//! might. So every test here would panic if SPARDA brought a second provider.
+//! might. So every test that uses it would panic if SPARDA brought a second provider.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -12,26 +12,36 @@ use axum::{
 };
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
 use serde_json::{Value, json};
+use sparda::Tools;
+use sparda_core::config::{Auth, OAuth};
 
-pub(super) const RESOURCE: &str = "https://lab.example/mcp";
+/// The audience of its tokens.
+pub const RESOURCE: &str = "https://lab.example/mcp";
 
-pub(super) struct Issuer {
-    pub(super) url: String,
+/// A running authorization server.
+pub struct Issuer {
+    /// Its name in tokens, and where its metadata is found from.
+    pub url: String,
     conduct: Arc<Mutex<Conduct>>,
 }
 
-pub(super) struct Conduct {
-    pub(super) metadata_path: &'static str,
-    pub(super) metadata: Value,
-    pub(super) keys: Vec<Value>,
-    pub(super) is_down: bool,
+/// How it behaves, for a test to change.
+pub struct Conduct {
+    /// Where it serves its metadata.
+    pub metadata_path: &'static str,
+    /// What it says of itself.
+    pub metadata: Value,
+    /// The keys that it publishes.
+    pub keys: Vec<Value>,
+    /// Whether it fails every request.
+    pub is_down: bool,
     /// The paths that have been asked for.
-    pub(super) requests: Vec<String>,
+    pub requests: Vec<String>,
 }
 
 impl Issuer {
     /// Publishes key 1.
-    pub(super) async fn start() -> Self {
+    pub async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let url = format!("{origin}/tenant");
@@ -47,16 +57,25 @@ impl Issuer {
         Self { url, conduct }
     }
 
-    pub(super) fn conduct(&self) -> MutexGuard<'_, Conduct> {
+    /// Has `tools` take this issuer's tokens.
+    pub fn protect(&self, tools: Tools) -> Tools {
+        let (issuer, resource) = (self.url.clone(), RESOURCE.to_owned());
+        let oauth = OAuth { issuer, resource, audience: None, jwks_url: None, write_scope: None };
+        tools.__configure(|config| (config.auth, config.oauth) = (Auth::Oauth, Some(oauth)))
+    }
+
+    /// How it behaves, and what it has seen.
+    pub fn conduct(&self) -> MutexGuard<'_, Conduct> {
         self.conduct.lock().unwrap()
     }
 
-    pub(super) fn key_fetches(&self) -> usize {
+    /// How often its keys have been fetched.
+    pub fn key_fetches(&self) -> usize {
         self.conduct().requests.iter().filter(|path| *path == "/keys").count()
     }
 
     /// The claims of a good token, with `changes` laid over them. A null removes a claim.
-    pub(super) fn claims(&self, changes: Value) -> Value {
+    pub fn claims(&self, changes: Value) -> Value {
         let exp = get_current_timestamp() + 24 * 3600;
         let mut claims = json!({ "iss": self.url, "aud": RESOURCE, "sub": "ada", "exp": exp });
         let members = claims.as_object_mut().unwrap();
@@ -65,11 +84,13 @@ impl Issuer {
         claims
     }
 
-    pub(super) fn token(&self, changes: Value) -> String {
+    /// A token with those [claims](Self::claims), signed by key 1.
+    pub fn token(&self, changes: Value) -> String {
         self.token_by(1, changes)
     }
 
-    pub(super) fn token_by(&self, key: u8, changes: Value) -> String {
+    /// The same, signed by any key.
+    pub fn token_by(&self, key: u8, changes: Value) -> String {
         let header = Header { kid: Some(key.to_string()), ..Header::new(Algorithm::EdDSA) };
         jsonwebtoken::encode(&header, &self.claims(changes), &private_key(key)).unwrap()
     }
@@ -89,13 +110,15 @@ async fn answer(
     }
 }
 
-pub(super) fn private_key(number: u8) -> EncodingKey {
+/// The signing key of that number.
+pub fn private_key(number: u8) -> EncodingKey {
     const PKCS8_ED25519: &[u8] =
         b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
     EncodingKey::from_ed_der(&[PKCS8_ED25519, &[number; 32]].concat())
 }
 
-pub(super) fn public_key(number: u8) -> Value {
+/// Its public half, as a JWK.
+pub fn public_key(number: u8) -> Value {
     let mut key = Jwk::from_encoding_key(&private_key(number), Algorithm::EdDSA).unwrap();
     key.common.key_id = Some(number.to_string());
     json!(key)
