@@ -11,10 +11,8 @@ use sparda_gen::{
     diagnostic::Diagnostic,
     project::{self, ConfigFile, Failure, Selection},
 };
+pub(crate) use sparda_runtime::state::HEADERS_FILE;
 use sparda_runtime::state::{self, Role};
-
-/// The app's own credentials, one `Name: value` on each line.
-pub(crate) const HEADERS_FILE: &str = "headers";
 
 pub(crate) struct Home {
     /// Where `sparda.json` is, or would be.

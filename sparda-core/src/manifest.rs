@@ -42,7 +42,7 @@ pub struct Tool {
     pub route: Route,
     /// Whether it changes the app's data.
     pub effect: Effect,
-    /// Why this read stays disabled unless `sparda.json` enables it.
+    /// Why it stays disabled unless `sparda.json` enables it.
     pub caution: Option<&'static str>,
     /// Where each property of `input_schema` goes in the request.
     pub arguments: &'static [Argument],

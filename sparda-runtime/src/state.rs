@@ -11,6 +11,13 @@ use crate::crypto;
 /// The folder's name, at the root of the workspace.
 pub const DIR: &str = ".sparda";
 
+/// The file in [`DIR`] with the app's own credentials, which `cargo sparda` sends with each call.
+pub const HEADERS_FILE: &str = "headers";
+
+const HEADERS_EXAMPLE: &str = "# Who the agent acts for: one header on each line, such as
+# Authorization: Bearer TOKEN
+# Cookie: session=VALUE";
+
 pub(crate) const OPERATOR_KEY_PREFIX: &str = "sparda_operator_";
 
 /// Who a key is for.
@@ -40,23 +47,24 @@ impl Role {
     }
 }
 
-/// Creates `dir` and whichever keys it lacks, readable by their owner alone.
+/// Creates `dir` and whichever it lacks of the keys and [`HEADERS_FILE`], for their owner alone.
 pub fn create_keys(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir)?;
     // The folder ignores itself, so it is safe even where the project's `.gitignore` lacks it.
     create_private(&dir.join(".gitignore"), "*")?;
+    create_private(&dir.join(HEADERS_FILE), HEADERS_EXAMPLE)?;
     for (role, prefix) in [(Role::Agent, "sparda_agent_"), (Role::Operator, OPERATOR_KEY_PREFIX)] {
         create_private(&dir.join(role.file()), &format!("{prefix}{}", crypto::random_hex::<24>()))?;
     }
     Ok(())
 }
 
-fn create_private(path: &Path, line: &str) -> io::Result<()> {
+fn create_private(path: &Path, text: &str) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
     match private_file().write(true).create_new(true).open(path) {
-        Ok(mut file) => file.write_all(format!("{line}\n").as_bytes()),
+        Ok(mut file) => file.write_all(format!("{text}\n").as_bytes()),
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         Err(error) => Err(error),
     }

@@ -1,4 +1,4 @@
-//! Why a GET that nobody chose to expose may not be harmless.
+//! Why a tool may do more than its route says.
 
 use heck::ToSnakeCase;
 use sparda_core::manifest::Effect;
@@ -12,6 +12,14 @@ const ACTIONS: &str = "accept activate approve archive authorize ban callback ca
     redeem refresh regenerate register reindex reject reload remove renew resend reset restart \
     restore resume retry revoke rotate send shutdown signin signout signup start stop subscribe \
     sync toggle trigger unban unblock unfollow unlink unlock unsubscribe update verify wipe";
+
+/// Why any tool should start disabled, even one that was chosen. The runtime cannot see guards, and
+/// actix-web has no hook between them and the handler.
+pub(super) fn of_guards(endpoint: &Endpoint) -> Option<String> {
+    let reason = "if its guard turns a call away, actix-web runs the next handler or fallback that \
+                  matches. Make sure that there is none, or refuse in middleware instead";
+    endpoint.routes.iter().any(|route| route.is_guarded).then(|| reason.to_owned())
+}
 
 impl Planner<'_> {
     /// Why a read should start disabled, given a `secret` that it returns.

@@ -95,7 +95,7 @@ impl<'p> Planner<'p> {
                 ..self.route(endpoint)
             },
             effect,
-            caution: caution.map(leak),
+            caution: super::caution::of_guards(endpoint).or(caution).map(leak),
             arguments: signature.arguments.clone().leak(),
             input_schema: json(&signature.input_schema),
             output_schema: signature.output_schema.as_ref().map(json),

@@ -7,10 +7,11 @@ use serde_json::Value;
 use crate::{
     backend::{Content, Exchange, Failure, Reply},
     json::JsonText,
+    shape::LARGEST_MEDIA,
 };
 
-/// Clients stop at 5 MB of base64 for an image.
-const LARGEST_MEDIA: usize = 4 << 20;
+/// Here media is in base64 already.
+const MEDIA_ROOM: usize = LARGEST_MEDIA / 3 * 4;
 
 /// Structured content and text become the data: one value, or a list of them. Other blocks stay
 /// beside it while they fit, and otherwise join the data, which can be read in pages.
@@ -19,7 +20,7 @@ pub(super) fn reply(result: CallToolResult, exchange: Exchange<'_>) -> Result<Re
     let structured = result.structured_content.as_ref();
     let mut parts = Vec::from_iter(structured.map(JsonText::of));
     let mut attachments = Vec::new();
-    let (mut media_room, mut other_room) = (LARGEST_MEDIA, exchange.limits.result_bytes);
+    let (mut media_room, mut other_room) = (MEDIA_ROOM, exchange.limits.result_bytes);
     let mut size = 0;
     for block in result.content {
         let room = match &block {

@@ -73,7 +73,10 @@ async fn a_debug_build_creates_missing_keys() {
         app.client.with_header("x-sparda-key", std::fs::read_to_string(&path).unwrap().trim());
     assert_eq!(client.call("whoami", json!({})).await["status"], 200);
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
+    for file in ["key", "operator-key", "headers"] {
+        let metadata = app.scratch.path().join(file).metadata().unwrap();
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777, 0o600, "{file}");
+    }
 }
 
 /// Subscribes, and yields the whole seconds until the subscription has ended as it should.

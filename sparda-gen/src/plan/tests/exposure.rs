@@ -34,6 +34,29 @@ fn under_all_only_harmless_reads_start_enabled() {
 }
 
 #[test]
+fn a_tool_whose_guard_could_pass_a_call_on_starts_disabled() {
+    let source = |guard: &str| {
+        format!(
+            r#"use actix_web::{{App, HttpServer, guard, web}};
+            #[sparda::tool] async fn tool() {{}}
+            fn main() {{
+                let sparda = sparda::actix::Sparda::new(sparda::tools!());
+                let inner = || web::scope("/b"){guard}.route("/c", web::get().to(tool));
+                let app = move || App::new().route("/a", web::get().to(tool)).service(inner());
+                HttpServer::new(move || sparda.mount(app()));
+            }}
+            //- deps actix-web@4"#
+        )
+    };
+    let before = run(&source(""), json!({}));
+    assert_eq!(before.enabled(), ["get_a", "get_b_c"]);
+    let guarded = source(r#".guard(guard::Host("example.com"))"#);
+    assert_eq!(before.then(&guarded, |_| ()).enabled(), ["get_a"]);
+    let enabled = before.then(&guarded, |tools| tools["get_b_c"]["enabled"] = json!(true));
+    assert_eq!(enabled.enabled(), ["get_a", "get_b_c"]);
+}
+
+#[test]
 fn a_get_that_may_change_data_is_marked_whether_exposed_or_not() {
     let routes = r#".route("/logout", get(plain).post(plain)).route("/a", get(plain))
         .route("/b", get(stated)).route("/c", get(plain)).route("/verify", get(tool))

@@ -29,7 +29,7 @@ fn tools(pipeline: &Pipeline) -> Value {
     let tools = snapshot.all().filter(|tool| tool.backend().is_some()).map(|tool| {
         json!({
             "name": tool.name,
-            "route": tool.route().map(|route| format!("{} {}", route.method, route.template)),
+            "route": tool.route().map(ToString::to_string),
             "writes": tool.effect == Effect::Write,
             "disabled": tool.disabled,
         })
