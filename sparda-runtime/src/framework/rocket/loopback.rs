@@ -12,11 +12,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use http::{HeaderValue, Request};
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use rocket::{Orbit, Rocket, Shutdown};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
@@ -54,6 +55,7 @@ struct Listener {
     tls: Result<Option<Tls>, String>,
     /// Whether every request fairing sees the caller's address.
     shows_peer: bool,
+    shutdown: Shutdown,
 }
 
 /// What the app's side needs to know of a tool call.
@@ -81,7 +83,8 @@ impl Loopback {
         let _ = self.routes.set(routes);
     }
 
-    pub(super) fn open(&self, config: &rocket::Config, shows_peer: bool) {
+    pub(super) fn open(&self, rocket: &Rocket<Orbit>, shows_peer: bool) {
+        let (config, shutdown) = (rocket.config(), rocket.shutdown());
         let address = SocketAddr::new(reachable(config.address), config.port);
         let tls = config.tls_enabled().then(|| Tls::new(config)).transpose().map_err(|problem| {
             format!("SPARDA calls a Rocket app on its own port. This one uses TLS, and {problem}.")
@@ -91,7 +94,7 @@ impl Loopback {
         } else if !shows_peer {
             rocket::warn!("{}", NOT_FIRST);
         }
-        let _ = self.listener.set(Listener { address, tls, shows_peer });
+        let _ = self.listener.set(Listener { address, tls, shows_peer, shutdown });
     }
 
     pub(super) fn redeem(&self, nonce: &str) -> Option<Ticket> {
@@ -142,7 +145,13 @@ impl App for Arc<Loopback> {
             request.headers_mut().insert(NONCE, nonce);
             self.tickets.lock().insert(issued.nonce.clone(), Ticket { peer, stand_ins, outcome });
 
-            let exchanged = exchange(listener.address, tls.as_ref(), request).await;
+            // A Rocket that is stopping leaves new connections waiting, and its stop waits for writes.
+            let too_late = listener.shutdown.clone().map(|()| self.redeem(&issued.nonce));
+            let exchanged = tokio::select! {
+                biased;
+                Some(_) = too_late => return Err(unreachable("The app is stopping.")),
+                exchanged = exchange(listener.address, tls.as_ref(), request) => exchanged,
+            };
             if self.redeem(&issued.nonce).is_some() {
                 let cause = exchanged.map_or_else(|e| e.to_string(), |it| it.status().to_string());
                 return Err(unreachable(&format!("The app did not take the request: {cause}.")));

@@ -88,7 +88,7 @@ impl Fairing for Sparda {
         // Rocket lists its fairings nowhere else. Should this text change, remote callers are
         // refused, which is the safe mistake.
         let is_first = format!("{rocket:?}").contains(r#"request: [Info { name: "SPARDA","#);
-        self.0.loopback.open(rocket.config(), is_first);
+        self.0.loopback.open(rocket, is_first);
     }
 
     async fn on_request(&self, request: &mut Request<'_>, _: &mut Data<'_>) {
