@@ -1,10 +1,10 @@
 //! A proxy stands for the running app: it is the same runtime, and needs no build.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use crate::{
     project::{Output, Project},
-    running::{Running, StandIn, free_port, listening_proxy, reply},
+    running::{Running, StandIn, listening_proxy, reply},
 };
 
 fn healthy() -> (Project, StandIn, Running) {
@@ -116,7 +116,9 @@ fn each_fault_in_a_file_is_found_with_its_cure() {
 #[cfg(unix)]
 #[test]
 fn an_old_toolchain_and_exposed_keys_are_found() {
-    use std::os::unix::fs::PermissionsExt;
+    use std::{os::unix::fs::PermissionsExt, process::Command};
+
+    use crate::running::free_port;
 
     let project = Project::initialized_store();
     project.sparda(&format!("init --url http://127.0.0.1:{}/mcp", free_port())).succeeds();
