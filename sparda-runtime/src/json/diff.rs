@@ -10,27 +10,14 @@ pub(crate) const WHOLE: &str = "$";
 /// Deeper than this, values are compared as they are written.
 const DEEPEST: usize = 32;
 
-/// One place at which two values differ.
-pub(crate) struct Change<'a> {
-    /// Such as `lines[0].quantity`.
-    pub(crate) path: String,
-    /// The value before and after, or nothing where there was no such member.
-    pub(crate) values: [&'a str; 2],
-}
-
-pub(crate) fn changes<'a>(before: &'a str, after: &'a str) -> Vec<Change<'a>> {
+/// The paths at which two values differ, such as `lines[0].quantity`.
+pub(crate) fn changed_paths(before: &str, after: &str) -> Vec<String> {
     let mut changed = Vec::new();
     compare(before, after, "", 0, &mut changed);
     changed
 }
 
-fn compare<'a>(
-    before: &'a str,
-    after: &'a str,
-    path: &str,
-    depth: usize,
-    changed: &mut Vec<Change<'a>>,
-) {
+fn compare(before: &str, after: &str, path: &str, depth: usize, changed: &mut Vec<String>) {
     match (raw::kind(before), raw::kind(after)) {
         _ if before == after => {}
         (Kind::Object, Kind::Object) if depth < DEEPEST => {
@@ -51,10 +38,7 @@ fn compare<'a>(
                 compare(before, after, &format!("{path}[{index}]"), depth + 1, changed);
             }
         }
-        _ => {
-            let path = if path.is_empty() { WHOLE } else { path }.to_owned();
-            changed.push(Change { path, values: [before, after] });
-        }
+        _ => changed.push(if path.is_empty() { WHOLE } else { path }.to_owned()),
     }
 }
 
@@ -92,10 +76,8 @@ mod tests {
     #[test]
     fn key_order_is_no_change() {
         let (a, b) = (r#"{"a":[{"x":1,"y":2}],"b":0}"#, r#"{"b":0,"a":[{"y":2,"x":1}]}"#);
-        assert!(changes(a, b).is_empty());
+        assert!(changed_paths(a, b).is_empty());
         assert_eq!(canonical(b), a);
-        let changed = changes(a, r#"{"a":[{"x":1,"y":3}],"c":0}"#);
-        let changed: Vec<_> = changed.iter().map(|it| (&*it.path, it.values)).collect();
-        assert_eq!(changed, [("a[0].y", ["2", "3"]), ("b", ["0", ""]), ("c", ["", "0"])]);
+        assert_eq!(changed_paths(a, r#"{"a":[{"x":1,"y":3}],"c":0}"#), ["a[0].y", "b", "c"]);
     }
 }

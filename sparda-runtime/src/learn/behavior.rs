@@ -41,7 +41,7 @@ impl Behavior {
                 self.note(format!("{prefix}{}", member.name()), false);
             }
         }
-        for diff::Change { path, .. } in diff::changes(before, after) {
+        for path in diff::changed_paths(before, after) {
             let within = path.split_once("].").filter(|_| !prefix.is_empty());
             let field = match within.map_or(&*path, |(_, rest)| rest).split(['.', '[']).next() {
                 Some(name) if !name.is_empty() && name != diff::WHOLE => format!("{prefix}{name}"),

@@ -171,8 +171,13 @@ impl Pipeline {
         self.upstreams.start(self).await;
     }
 
-    /// Whether no write has gone through the app, on any replica, since `quiet` was taken.
-    pub(crate) async fn is_still(&self, quiet: Option<Quiet>) -> bool {
+    /// Whether it is sure that no write has gone through the app, on any replica, since `quiet` was
+    /// taken.
+    pub(crate) async fn is_still(&self, quiet: Option<Quiet>, caller: &Caller) -> bool {
+        let may_have_unseen_replicas = self.replicas.is_none() && !caller.is_local();
+        if !self.site.in_process() || may_have_unseen_replicas {
+            return false;
+        }
         if let (Some(bus), Some(_)) = (self.store.bus(), quiet) {
             tokio::time::sleep(ANNOUNCED_WITHIN).await;
             bus.catch_up().await;

@@ -12,14 +12,10 @@ use crate::{
     answer::Answer,
     backend::{Content, Reply},
     caller::Caller,
-    clock,
     crypto::Digest,
-    json::{
-        Json, JsonText,
-        diff::{self, Change},
-        raw,
-    },
+    json::{Json, JsonText, diff},
     pipeline::Pipeline,
+    text::words,
 };
 
 /// A larger target is compared by digest, so that it does not fill the table of pending writes.
@@ -30,12 +26,16 @@ const LARGEST: usize = 256 << 10;
 const WATCHES: [(usize, Duration); 2] =
     [(3, Duration::from_millis(2)), (1, Duration::from_millis(1100))];
 
+/// What counts of reads, ids of requests and clocks are called, less their [`QUALIFIERS`].
+const RESTLESS_NAMES: &str = "accessed correlationid currenttime elapsed expiresin fetched generated \
+    hit hits now read reads requestid seen servertime timestamp traceid uptime view viewed views \
+    visit visits";
+const QUALIFIERS: [&str; 8] = ["at", "count", "last", "ms", "seconds", "secs", "total", "utc"];
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Baseline {
     pub(super) exists: bool,
     pub(super) data: Option<JsonText>,
-    /// In milliseconds since the Unix epoch.
-    read_at: u64,
     /// The fields that were seen to change by themselves.
     #[serde(skip)]
     restless: BTreeSet<String>,
@@ -64,23 +64,14 @@ pub(super) async fn unchanged_since(
             now = Baseline { restless: now.restless, ..read().await? };
             samples.push(now.clone());
         }
-        let is_still = pipeline.is_still(quiet_before).await;
-        let mut restless = moving_throughout(&samples, |_| true);
-        // While writes go through the app, a field that moves may be someone's edit. Then only a
-        // count of the reads or a clock is believed, and never one that this write would overwrite.
-        if !is_still {
-            let counts =
-                if reads > 1 { moving_throughout(&samples, grows) } else { BTreeSet::new() };
-            let elapsed_ms = now.read_at.saturating_sub(previewed.read_at);
-            let since_preview = [previewed.clone(), now.clone()];
-            let clocks = moving_throughout(&since_preview, |change| keeps_time(change, elapsed_ms));
-            restless.retain(|path| {
-                let name = path.rsplit('.').next().unwrap_or(path);
-                (counts.contains(path) || clocks.contains(path))
-                    && !mentions(&write.arguments, name)
-            });
-        }
-        now.restless.extend(restless);
+        let is_still = pipeline.is_still(quiet_before, caller).await;
+        now.restless.extend(moving_throughout(&samples).into_iter().filter(|path| {
+            let name = path.rsplit('.').next().unwrap_or(path);
+            // Steady edits move a stock or a version just as reads or time would, so where there may
+            // be any, only a name tells them apart. And one change is too little to write over.
+            (is_still || has_restless_name(name))
+                && (reads > 1 || !mentions(&write.arguments, name))
+        }));
     }
     let changed = now.changed_paths(previewed);
     if changed.is_empty() {
@@ -114,7 +105,7 @@ impl Baseline {
     }
 
     pub(super) fn absent() -> Self {
-        Self { exists: false, data: None, read_at: clock::unix_ms(), restless: BTreeSet::new() }
+        Self { exists: false, data: None, restless: BTreeSet::new() }
     }
 
     /// The first few paths at which `other` differs, less those that are restless here.
@@ -122,47 +113,28 @@ impl Baseline {
         if self.exists != other.exists {
             return vec![diff::WHOLE.to_owned()];
         }
-        let paths = self.changes(other).into_iter().map(|change| change.path);
+        let paths = self.changes(other).into_iter();
         paths.filter(|path| !self.restless.contains(path)).take(32).collect()
     }
 
-    fn changes<'a>(&'a self, later: &'a Self) -> Vec<Change<'a>> {
+    fn changes(&self, later: &Self) -> Vec<String> {
         let [before, after] = [self, later].map(|it| it.data.as_deref().unwrap_or("null"));
-        diff::changes(before, after)
+        diff::changed_paths(before, after)
     }
 }
 
-/// The fields that change from each sample to the next, always in a way that `counts`.
-fn moving_throughout(
-    samples: &[Baseline],
-    counts: impl Fn(&Change<'_>) -> bool,
-) -> BTreeSet<String> {
+/// The fields that change from each sample to the next.
+fn moving_throughout(samples: &[Baseline]) -> BTreeSet<String> {
     let moved = samples.array_windows().map(|[before, after]| -> BTreeSet<_> {
-        let changes = before.changes(after).into_iter();
-        changes.filter(|it| it.path != diff::WHOLE && counts(it)).map(|it| it.path).collect()
+        before.changes(after).into_iter().filter(|path| path != diff::WHOLE).collect()
     });
     moved.reduce(|so_far, next| &so_far & &next).unwrap_or_default()
 }
 
-fn grows(change: &Change<'_>) -> bool {
-    distance(change).is_some_and(|distance| distance > 0.0)
-}
-
-/// Whether a field has moved as far as a clock would, in seconds or milliseconds, up or down.
-fn keeps_time(change: &Change<'_>, elapsed_ms: u64) -> bool {
-    // A clock of whole seconds may be one off, and a reply takes time to arrive.
-    let fits = |moved_ms: f64| (moved_ms - elapsed_ms as f64).abs() <= 1200.0;
-    let moved = distance(change).filter(|_| elapsed_ms >= 1000).map(f64::abs);
-    moved.is_some_and(|moved| fits(moved * 1000.0) || (moved >= 1000.0 && fits(moved)))
-}
-
-/// How far a number has moved, or a timestamp in seconds.
-fn distance(change: &Change<'_>) -> Option<f64> {
-    let [before, after] = change.values.map(|value| match raw::string(value) {
-        Some(text) => Some(text.parse::<jiff::Timestamp>().ok()?.as_duration().as_secs_f64()),
-        None => value.parse().ok(),
-    });
-    Some(after? - before?)
+fn has_restless_name(name: &str) -> bool {
+    let gist: String =
+        words(name).into_iter().filter(|word| !QUALIFIERS.contains(&&**word)).collect();
+    RESTLESS_NAMES.split(' ').any(|known| known == gist)
 }
 
 fn mentions(value: &Json<'_>, name: &str) -> bool {

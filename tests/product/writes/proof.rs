@@ -16,6 +16,7 @@ use axum::{
 use lab::Note;
 use serde_json::{Value, json};
 use sparda_core::config::Policy;
+use sparda_support::Client;
 use tokio::time::{Instant, sleep};
 
 use super::{confirm, new_text, preview, under};
@@ -131,9 +132,11 @@ async fn a_proof_says_when_it_is_cut_and_takes_no_redirect_for_a_creation() {
     assert!(write(&app, "purge", json!({})).await["proof"]["unavailable"].is_string());
 }
 
-/// Confirms a write to note 1 while ordinary writes go through the app without a pause. The note's
-/// field `name` is `value` of the number of reads so far and of the milliseconds since the start.
-async fn confirm_on_a_busy_app(name: &'static str, value: fn(u64, u64) -> Value) -> Value {
+/// A field's value, from the number of reads so far and the milliseconds since the start.
+type Field = fn(u64, u64) -> Value;
+
+/// An app whose note 1 has the one field `name`, and whose `/purge` takes minutes.
+fn with_moving_field(name: &'static str, value: Field) -> App {
     let (started, reads) = (Instant::now(), Arc::new(AtomicU64::new(0)));
     let show = async move || {
         let elapsed = started.elapsed().as_millis().try_into().unwrap();
@@ -142,32 +145,57 @@ async fn confirm_on_a_busy_app(name: &'static str, value: fn(u64, u64) -> Value)
     let router = Router::new()
         .route("/notes/{id}", get(show).put(async || ()))
         .route("/purge", post(async || sleep(Duration::from_secs(500)).await));
-    let app = App::around(router, under(Policy::Confirm));
-    let confirming = async {
-        let token = preview(&app.client, "put_note", new_text()).await;
-        sleep(Duration::from_secs(30)).await;
-        confirm(&app.client, &token).await
-    };
-    tokio::join!(biased; app.client.send("POST", "/purge", ""), confirming).1
+    App::around(router, under(Policy::Confirm))
+}
+
+async fn put_after_a_while(client: &Client) -> u64 {
+    let token = preview(client, "put_note", new_text()).await;
+    sleep(Duration::from_secs(30)).await;
+    confirm(client, &token).await["status"].as_u64().unwrap()
+}
+
+/// Steady edits move a field just as reads or a clock do.
+const AMID_EDITS: [(&str, Field, u64); 11] = [
+    ("views", |reads, _| json!(reads * 3), 200),
+    ("requestId", |reads, _| json!(format!("r-{reads}")), 200),
+    ("uptime_seconds", |_, ms| json!(ms / 1000), 200),
+    ("expires_in", |_, ms| json!(3600 - ms / 1000), 200),
+    ("now", |_, ms| json!(format!("2027-01-02T10:00:{:02}Z", ms / 1000)), 200),
+    ("updated_at", |_, ms| json!(format!("2027-01-02T10:00:{:02}Z", ms / 1000)), 409),
+    ("stock", |_, ms| json!(100 - ms / 1000), 409),
+    ("version", |reads, _| json!(reads), 409),
+    ("balance", |reads, _| json!(reads * 25), 409),
+    ("title", |reads, _| json!(format!("edit {reads}")), 409),
+    ("default_view", |reads, _| json!(reads), 409),
+];
+
+#[tokio::test(start_paused = true)]
+async fn on_a_busy_app_no_edit_passes_for_a_count_or_a_clock() {
+    let mut statuses = Vec::new();
+    for (name, value, _) in AMID_EDITS {
+        let app = with_moving_field(name, value);
+        let busy = app.client.send("POST", "/purge", "");
+        statuses.push((name, tokio::join!(biased; busy, put_after_a_while(&app.client)).1));
+    }
+    assert_eq!(statuses, AMID_EDITS.map(|(name, _, status)| (name, status)));
 }
 
 #[tokio::test(start_paused = true)]
-async fn on_a_busy_app_only_counts_and_clocks_pass_for_changing_by_themselves() {
-    type Field = fn(u64, u64) -> Value;
-    let cases: [(_, Field, _); 8] = [
-        ("views", |reads, _| json!(reads * 3), 200),
-        ("uptime", |_, ms| json!(ms / 1000), 200),
-        ("expires_in", |_, ms| json!(3600 - ms / 1000), 200),
-        ("now", |_, ms| json!(format!("2027-01-02T10:00:{:02}Z", ms / 1000)), 200),
-        ("title", |reads, _| json!(format!("edit {reads}")), 409),
-        ("balance", |_, ms| json!(ms / 1000 * 25), 409),
-        ("stock", |reads, _| json!(100 - reads), 409),
-        // The write itself sets this one.
-        ("text", |reads, _| json!(reads), 409),
-    ];
-    for (name, value, status) in cases {
-        let answer = confirm_on_a_busy_app(name, value).await;
-        assert_eq!(answer["status"], status, "{name}: {answer}");
+async fn an_app_that_may_have_unseen_replicas_is_taken_to_be_busy() {
+    let mut statuses = Vec::new();
+    for (name, value, _) in AMID_EDITS {
+        let app = with_moving_field(name, value);
+        let balanced = app.client.with_header("x-forwarded-for", "192.0.2.7");
+        statuses.push((name, put_after_a_while(&balanced).await));
+    }
+    assert_eq!(statuses, AMID_EDITS.map(|(name, _, status)| (name, status)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_field_that_a_background_job_changes_counts_only_if_the_write_sets_it() {
+    for (name, status) in [("temperature", 200), ("text", 409)] {
+        let app = with_moving_field(name, |_, ms| json!(ms / 1000 * 7));
+        assert_eq!(put_after_a_while(&app.client).await, status, "{name}");
     }
 }
 
