@@ -131,13 +131,20 @@ impl Ledger<'_> {
     }
 
     /// Undoes [`Ledger::close`], for the one that won it and then sent nothing. The write is as it
-    /// was, with its approval and its expiry.
+    /// was, with its approval and its expiry. If its time or its place has gone, it has expired.
     pub(super) async fn reopen(&self, entry: &Entry) -> Result<(), StoreError> {
+        let Pending { id, caller, .. } = &entry.pending;
         // It stays claimed until its outcome is reset, which must not overwrite a later run's.
         let claimed = Pending { stage: Stage::Claimed, ..entry.pending.clone() };
-        self.open(&claimed).await?;
-        let restored = put(&entry.pending);
-        self.0.swap(Table::Pending, &claimed.id, Expected::Anything, restored).await.map(drop)
+        let is_held = match claimed.expires_in_ms() {
+            0 => Ok(false),
+            _ => self.0.swap(Table::Pending, id, Expected::Absent, put(&claimed)).await,
+        };
+        self.record(id, caller, Outcome::Unused).await?;
+        if is_held? {
+            self.0.swap(Table::Pending, id, Expected::Anything, put(&entry.pending)).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn withdraw(&self, id: &str) -> Result<bool, StoreError> {

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use axum::{Router, http::StatusCode, routing::get};
 use futures_util::future::join_all;
 use serde_json::json;
 use sparda_core::config::Policy;
+use tokio::time::{Instant, sleep};
 
 use super::{confirm, new_text, preview, under};
 use crate::harness::{App, assert_refused};
@@ -102,7 +104,7 @@ async fn a_bad_token_writes_nothing_and_says_why() {
         404,
         "SPARDA_REDIS_URL",
     );
-    tokio::time::sleep(Duration::from_secs(121)).await;
+    sleep(Duration::from_secs(121)).await;
     assert_refused(&confirm(&app.client, &token).await, 410, "expired");
     assert_eq!(app.writes(), 0);
 }
@@ -122,7 +124,7 @@ async fn a_full_table_refuses_and_never_evicts() {
         (create().await["status"].take(), create().await["status"].take()),
         (json!(202), json!(429))
     );
-    tokio::time::sleep(Duration::from_secs(6)).await;
+    sleep(Duration::from_secs(6)).await;
     assert_eq!(create().await["status"], 202);
 }
 
@@ -132,4 +134,42 @@ async fn a_read_that_is_given_a_policy_is_not_served_without_it() {
         tools.__configure(|c| c.tools.get_mut("whoami").unwrap().policy = Some(Policy::Block))
     });
     assert_refused(&app.client.call("whoami", json!({})).await, 403, "only a write can have");
+}
+
+/// An app with room for one token, whose reads after the first moment take 10 s and fail.
+fn failing_slowly() -> App {
+    let started = Instant::now();
+    let show = async move || {
+        if started.elapsed() < Duration::from_secs(1) {
+            return StatusCode::OK;
+        }
+        sleep(Duration::from_secs(10)).await;
+        StatusCode::BAD_GATEWAY
+    };
+    App::around(Router::new().route("/notes/{id}", get(show)), |tools| {
+        under(Policy::Confirm)(tools).__configure(|config| config.limits.pending_writes = 1)
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_that_expired_during_its_check_is_not_given_back() {
+    let app = failing_slowly();
+    let token = preview(&app.client, "put_note", new_text()).await;
+    sleep(Duration::from_secs(115)).await;
+    assert_refused(&confirm(&app.client, &token).await, 503, "could not be checked");
+    assert_refused(&confirm(&app.client, &token).await, 410, "Nothing was written");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_with_no_room_to_come_back_to_is_known_to_have_written_nothing() {
+    let app = failing_slowly();
+    let token = preview(&app.client, "put_note", new_text()).await;
+    sleep(Duration::from_secs(1)).await;
+    let take_its_place = async {
+        sleep(Duration::from_secs(1)).await;
+        preview(&app.client, "purge", json!({})).await
+    };
+    let (refusal, _) = tokio::join!(confirm(&app.client, &token), take_its_place);
+    assert_refused(&refusal, 503, "could not be checked");
+    assert_refused(&confirm(&app.client, &token).await, 410, "Nothing was written");
 }

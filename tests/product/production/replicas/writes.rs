@@ -58,6 +58,46 @@ async fn a_token_whose_tool_has_been_disabled_writes_nothing_and_says_why() {
 }
 
 #[tokio::test]
+async fn a_replica_that_cannot_make_the_promised_check_writes_nothing() {
+    let fleet = Fleet::start().await;
+    let without_the_read = |tools| {
+        token_suffices(tools)
+            .__configure(|c| c.tools.get_mut("get_note").unwrap().enabled = Some(false))
+    };
+    let [seeing] = fleet.replicas(token_suffices).await;
+    let [blind] = fleet.replicas(without_the_read).await;
+    let previewed = seeing.call("put_note", json!({ "id": 1, "body": { "text": "new" } })).await;
+    let token = json!({ "token": previewed["confirm"] });
+    assert_refused(&confirm(&blind, &token).await, 409, "The tool has changed");
+    assert_refused(&confirm(&seeing, &token).await, 409, "stopped before it reached the app");
+    assert_eq!(fleet.writes(), 0);
+}
+
+#[tokio::test]
+async fn a_token_that_is_given_back_amid_racing_replicas_writes_once() {
+    let fleet = Fleet::start().await;
+    let all @ [a, _, _] = &fleet.replicas(token_suffices).await;
+    let token = preview(a).await;
+    let log = fleet.scratch.path().join("audit.jsonl");
+    std::fs::remove_file(&log).and_then(|()| std::fs::create_dir(&log)).unwrap();
+    let race = async || {
+        let insist = async |client| {
+            let mut statuses = Vec::new();
+            for _ in 0..10 {
+                statuses.push(confirm(client, &token).await["status"].take());
+            }
+            statuses
+        };
+        join_all(all.iter().cycle().take(9).map(insist)).await.concat()
+    };
+    let obstructed = race().await;
+    assert!(obstructed.contains(&json!(503)) && fleet.writes() == 0, "{obstructed:?}");
+    std::fs::remove_dir(log).unwrap();
+    assert_eq!(race().await.iter().filter(|status| **status == 201).count(), 1);
+    assert_eq!(fleet.writes(), 1);
+}
+
+#[tokio::test]
 async fn a_full_table_of_tokens_refuses_and_keeps_its_promises() {
     let fleet = Fleet::start().await;
     let two = |tools| token_suffices(tools).__configure(|c| c.limits.pending_writes = 2);
