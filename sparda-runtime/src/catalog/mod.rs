@@ -143,7 +143,8 @@ impl Snapshot {
                 Listed::WithWrites => has_writes || self.surface == Surface::Flat,
                 Listed::WhenFlat => self.surface == Surface::Flat,
             });
-            listed.map(|tool| tool.listing(has_writes)).collect()
+            let are_all_harmless = !has_writes && self.enabled().all(|tool| !tool.acts);
+            listed.map(|tool| tool.listing(are_all_harmless)).collect()
         })
     }
 }

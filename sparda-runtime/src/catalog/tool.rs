@@ -162,6 +162,11 @@ impl Tool {
         paragraph.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 
+    /// Whether calling it changes nothing, so that SPARDA may say so, and call it unasked.
+    pub(crate) fn is_harmless(&self) -> bool {
+        self.effect == Effect::Read && !self.acts
+    }
+
     pub(crate) fn backend(&self) -> Option<&dyn Backend> {
         if let Target::Backend(backend) = &self.target { Some(&**backend) } else { None }
     }
@@ -171,19 +176,16 @@ impl Tool {
     }
 
     /// The output schema is left out: a client would hold a cut or selected result against it.
-    pub(super) fn listing(&self, has_writes: bool) -> rmcp::model::Tool {
+    pub(super) fn listing(&self, are_all_harmless: bool) -> rmcp::model::Tool {
         // The longest description that every major model provider accepts.
         let description = text::excerpt(&self.description, 1023);
         let schema = rmcp::model::object(schema::portable(self.schema().exact()));
         let relays = matches!(&self.target, Target::Builtin(builtin) if builtin.relays());
-        let effect = if relays && has_writes { Effect::Write } else { self.effect };
-        let annotations = match effect {
-            Effect::Read => ToolAnnotations::new().read_only(true),
+        let annotations = if self.is_harmless() && (are_all_harmless || !relays) {
+            ToolAnnotations::new().read_only(true)
+        } else {
             // A method cannot show that a write only adds, so none claims to.
-            Effect::Write => ToolAnnotations::new()
-                .read_only(false)
-                .destructive(true)
-                .idempotent(self.idempotent),
+            ToolAnnotations::new().read_only(false).destructive(true).idempotent(self.idempotent)
         };
         rmcp::model::Tool::new(self.name.clone(), description, schema).annotate(annotations)
     }

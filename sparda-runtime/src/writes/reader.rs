@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::{Method, Uri, header::LOCATION};
 use serde::{Serialize, ser::SerializeStruct};
-use sparda_core::manifest::{self, Argument, Effect, Place};
+use sparda_core::manifest::{self, Argument, Place};
 
 use super::{Write, baseline::Baseline};
 use crate::{
@@ -80,7 +80,7 @@ impl Reader {
     ) -> Option<Self> {
         pipeline.catalog.snapshot().enabled().find_map(|tool| {
             let is_get = |route: &&RouteBackend| route.method == manifest::Method::Get;
-            let route = tool.route().filter(is_get).filter(|_| tool.effect == Effect::Read)?;
+            let route = tool.route().filter(is_get).filter(|_| tool.is_harmless())?;
             let named =
                 route.template.params().zip(path_values(route)?).filter_map(|(param, value)| {
                     Some((route.path_argument(param)?.into(), Json::String(value.into())))

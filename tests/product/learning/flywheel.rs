@@ -1,7 +1,6 @@
 //! Repeated reads come from memory, and never mislead.
 
 use axum::http::request::Parts;
-use sparda_core::manifest::{Method, Route, Tool};
 use tokio::time::Instant;
 
 use super::*;
@@ -49,31 +48,6 @@ async fn any_write_has_the_answer_fetched_afresh_once() {
     app.user("another").call("post_jobs_by_id", json!({ "id": 9 })).await;
     assert_eq!(job(&app.agent).await["data"]["state"], "done");
     assert_eq!(stats(&app.agent).await["purity"][JOB]["class"], "pure");
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_unexposed_get_that_looks_like_an_action_counts_as_a_write() {
-    let app = App::live(&Dial::app().0);
-    job_times(&app.agent, 3).await;
-    app.agent.get("/about").await;
-    assert!(is_recycled(&job(&app.agent).await));
-    app.agent.get("/logout").await;
-    assert!(!is_recycled(&job(&app.agent).await));
-}
-
-#[tokio::test(start_paused = true)]
-async fn such_a_get_is_not_recycled_when_it_is_enabled_as_a_tool() {
-    let mut manifest = crate::discovery::large::manifest(1);
-    let tool = manifest.tools[0];
-    let route = Route::new(Method::Get, "/logout").acts();
-    let input_schema = r#"{"type":"object"}"#;
-    manifest.tools =
-        vec![Tool { name: "logout", route, arguments: &[], input_schema, ..tool }].leak();
-    let tools = Tools::__new(manifest, r#"{"version":1}"#, &[]);
-    let app = App::mount(live::router(Dial::app().0), tools, Arc::default());
-    for _ in 0..5 {
-        assert_eq!(app.agent.call("logout", json!({})).await, json!({ "ok": true, "status": 200 }));
-    }
 }
 
 #[tokio::test(start_paused = true)]

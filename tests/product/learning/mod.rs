@@ -1,5 +1,6 @@
 //! What the runtime learns.
 
+mod actions;
 mod antibodies;
 mod breaker;
 mod circuits;

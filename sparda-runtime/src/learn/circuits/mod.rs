@@ -17,7 +17,6 @@ use std::{
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 use serde::{Deserialize, Serialize};
-use sparda_core::manifest::Effect;
 use tokio::time::Instant;
 
 use self::links::{Link, Reading};
@@ -283,9 +282,9 @@ impl Circuit {
 }
 
 impl Step {
-    /// `None` unless `tool` is a read of the app's own.
+    /// `None` unless `tool` is a harmless read of the app's own.
     fn new(tool: &Tool, links: Vec<Link>) -> Option<Self> {
-        let route = tool.route().filter(|_| tool.effect == Effect::Read)?;
+        let route = tool.route().filter(|_| tool.is_harmless())?;
         Some(Self { tool: tool.name.to_string(), route: route.to_string(), links })
     }
 }
