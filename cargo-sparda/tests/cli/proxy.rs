@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use serde_json::json;
 
 use crate::{
@@ -108,4 +110,22 @@ fn it_says_why_it_cannot_start() {
     project.write(".sparda/key", "same");
     project.write(".sparda/operator-key", "same");
     project.sparda(&format!("proxy {origin}")).fails_with(&["also the operator key"]);
+}
+
+#[test]
+fn edits_that_bypass_it_are_not_taken_for_a_field_that_changes_by_itself() {
+    let version = AtomicU64::new(0);
+    let edited = move || json!({ "version": version.fetch_add(1, Relaxed) }).to_string();
+    let (project, app) = (Project::store(), StandIn::new(move |_, _| reply(200, edited())));
+    let delete =
+        json!({ "route": "DELETE /api/v1/orders/{id}", "enabled": true, "policy": "confirm" });
+    let config =
+        json!({ "version": 1, "expose": "all", "tools": { "delete_orders_by_id": delete } });
+    project.write("store/sparda.json", &config.to_string());
+    let mut wire = Wire::to(&mut project.command(&format!("proxy {}", app.origin)));
+    wire.initialize();
+
+    let token = json!({ "token": wire.call("delete_orders_by_id", r#"{"id":7}"#)["confirm"] });
+    assert_eq!(wire.call("sparda_confirm", &token.to_string())["changed"], json!(["version"]));
+    assert!(app.seen.lock().iter().all(|(request, _)| request.method == "GET"));
 }
