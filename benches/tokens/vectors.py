@@ -13,6 +13,7 @@ import re
 import sys
 from collections import defaultdict
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -25,7 +26,7 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 BITS = 256
 SEARCH = Path(__file__).parents[2] / "sparda-runtime/src/discovery/search"
 
-Vectors = NDArray[np.float32]
+Vectors: TypeAlias = NDArray[np.float32]
 
 
 def main() -> None:

@@ -93,15 +93,18 @@ async fn decide(server: &Remote, write: &Write) -> Result<(), Failure> {
     let request = inert(&format!("{} {}", write.method, write.path));
     let question = format!("Approve {request}? [y]es, [n]o, or Enter to leave it waiting:");
     let Some(approve) = terminal::ask(&question) else {
-        terminal::status("Left", "waiting");
+        terminal::status("Left", "the write waiting");
         return Ok(());
     };
     let decision = json!({ "approve": approve });
     server.operate::<IgnoredAny>(&["pending", &write.id], Some(decision)).await?;
     if approve {
-        terminal::status("Approved", "it runs when the agent calls sparda_confirm again");
+        terminal::status(
+            "Approved",
+            "the write, which runs when the agent calls sparda_confirm again",
+        );
     } else {
-        terminal::status("Declined", "it will not run");
+        terminal::status("Declined", "the write, which will not run");
     }
     Ok(())
 }

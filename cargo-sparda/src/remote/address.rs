@@ -58,7 +58,7 @@ fn unknown(home: &Home) -> Failure {
 /// Where the app at `url` serves MCP. A URL with no path stands for the configured one.
 pub(crate) fn endpoint(mut url: Url, home: &Home) -> Result<Url, Failure> {
     if url.path() == "/" {
-        url.set_path(home.config()?.and_then(|config| config.path).as_deref().unwrap_or("/mcp"));
+        url.set_path(home.config()?.unwrap_or_default().endpoint());
     }
     Ok(url)
 }

@@ -66,6 +66,12 @@ impl Message {
         Self::of(json!({ "id": "sparda", "method": method, "params": params }))
     }
 
+    /// A call of the `sparda` tool.
+    pub(crate) fn discover(action: &str, command: impl serde::Serialize) -> Self {
+        let arguments = json!({ "action": action, "command": command });
+        Self::stateless("tools/call", json!({ "name": "sparda", "arguments": arguments }))
+    }
+
     /// Empty in a response.
     pub(crate) fn method(&self) -> &str {
         self.method.as_deref().unwrap_or_default()

@@ -34,7 +34,7 @@ fn a_healthy_app_passes_every_check() {
     let checks: Vec<_> = report.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
     assert_eq!(
         checks.join(" "),
-        "toolchain framework config freshness keys secrecy state reachability build learning \
+        "toolchain framework config freshness keys secrecy state reachability build runtime \
          quarantine"
     );
 }
@@ -147,6 +147,19 @@ fn an_old_toolchain_and_exposed_keys_are_found() {
 }
 
 #[test]
+fn a_write_that_was_switched_since_the_build_is_found() {
+    let (project, app, proxy) = healthy();
+    project.edit("store/sparda.json", r#""enabled": false"#, r#""enabled": true"#);
+    finds(project.sparda("doctor"), "build", "no tool `post_orders`", "rebuild and restart");
+
+    drop(proxy);
+    let _proxy = start(&project, &app);
+    project.sparda("doctor").succeeds();
+    project.edit("store/sparda.json", r#""enabled": true"#, r#""enabled": false"#);
+    finds(project.sparda("doctor"), "build", "serves `post_orders`", "rebuild and restart");
+}
+
+#[test]
 fn each_fault_of_the_running_app_is_found_with_its_cure() {
     let (project, app, proxy) = healthy();
     for _ in 0..3 {
@@ -173,5 +186,5 @@ fn each_fault_of_the_running_app_is_found_with_its_cure() {
         "`no-such-program` cannot be started",
         "`upstreams`",
     );
-    finds(project.sparda("doctor"), "learning", "format 999", "restart the app");
+    finds(project.sparda("doctor"), "runtime", "format 999", "restart the app");
 }

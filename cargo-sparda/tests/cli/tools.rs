@@ -64,6 +64,7 @@ fn a_tool_needs_no_namespace() {
     let paths: Vec<_> = app.seen.lock().iter().map(|(head, _)| head.uri.to_string()).collect();
     assert_eq!(paths, ["/api/v1/orders/7", "/api/v1/orders"]);
     project.sparda("tools get_order_by_id --arg id=7").fails_with(&["get_orders_by_id"]);
+    project.sparda("tools get_orders_by_id id=7").fails_with(&["`--arg`"]);
 }
 
 #[test]

@@ -102,6 +102,16 @@ impl Config {
         stated.unwrap_or(tool.effect == Effect::Read && tool.caution.is_none())
     }
 
+    /// What a call of `tool` needs, if it is a write.
+    pub fn policy(&self, tool: &Tool) -> Policy {
+        self.entry(tool.name).and_then(|entry| entry.policy).unwrap_or(self.policies.writes)
+    }
+
+    /// The path that the app serves MCP at, with no trailing slash.
+    pub fn endpoint(&self) -> &str {
+        self.path.as_deref().unwrap_or("/mcp").trim_end_matches('/')
+    }
+
     /// Whether the entry of `tools` under `key` is about an external server's tool.
     pub fn is_upstream_tool(&self, key: &str) -> bool {
         let in_namespace = |namespace: &String| {

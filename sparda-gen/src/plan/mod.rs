@@ -184,15 +184,16 @@ impl<'p> Planner<'p> {
                 .at(layer.clone())
                 .label("wrapped around the result of `mount`")
                 .help(
-                    "add the layer to the router before `mount`; if tool calls need not pass \
-                     through it, set `\"allowOuterLayers\": true` in sparda.json",
+                    "add the layer to the router before `mount`; if tool calls must not pass \
+                     through it, wrap the result as a tower service, and set \
+                     `\"allowOuterLayers\": true` in sparda.json",
                 );
             self.diagnostics.insert(error);
         }
     }
 
     fn check_path_is_free(&mut self, endpoints: &[Endpoint]) {
-        let path = self.config.values.path.as_deref().unwrap_or("/mcp");
+        let path = self.config.values.endpoint();
         let mut routes = endpoints.iter().map(|endpoint| &endpoint.routes[0]);
         if let Some(route) = routes.find(|route| route.path.trim_end_matches('/') == path) {
             let warning =

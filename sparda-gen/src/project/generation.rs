@@ -145,7 +145,7 @@ fn with_url(
         let help = "if it is another, run `cargo sparda init --url PORT`";
         warnings.push(Diagnostic::warning(message).help(help));
     }
-    let path = config.values.path.as_deref().unwrap_or("/mcp");
+    let path = config.values.endpoint();
     config.with("url", &format!("http://127.0.0.1:{number}{path}"))
 }
 

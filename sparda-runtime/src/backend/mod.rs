@@ -81,8 +81,9 @@ pub(crate) enum Failure {
     #[error("These arguments spell {0}, which is another route. Nothing was called.")]
     WrongRoute(String),
     #[error(
-        "The app has no such route. If it is nested under a prefix chosen at run time, set \
-         SPARDA_BASE_PATH; if it is conditional, it is switched off. Nothing was called."
+        "The app has no such route. If it is nested under a prefix chosen at run time, \
+         SPARDA_BASE_PATH must be that prefix; if it is conditional, it is switched off. \
+         Nothing was called."
     )]
     NoRoute,
     /// The framework passed the request on, and another handler has answered it.

@@ -35,13 +35,18 @@ pub(crate) fn stats(pipeline: &Pipeline, caller: Option<&Caller>) -> Value {
         stats["immuneMemory"] = json!(report.antibodies);
         stats["timeline"] = json!(learning.whole_timeline());
         stats["recycling"]["flywheel"]["held"] = json!({ "answers": answers, "bytes": bytes });
+        stats["writesOn"] = pipeline.settings.writes_on.into();
+        let mut warnings = learning.warnings();
+        if report.purity.values().any(|tool| matches!(tool.class, Purity::Erasing)) {
+            warnings.extend(pipeline.audit.problem());
+        }
         if let Some(replicas) = &pipeline.replicas {
             stats["replicas"] = json!(replicas.tallies.lock().len() + 1);
-            let problem = replicas.problem().map(|problem| {
+            warnings.extend(replicas.problem().map(|problem| {
                 format!("Redis is unavailable ({problem}). Writes are refused until it is back.")
-            });
-            stats["warnings"] = learning.warnings().into_iter().chain(problem).collect();
+            }));
         }
+        stats["warnings"] = warnings.into();
     }
     stats
 }

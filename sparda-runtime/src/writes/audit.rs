@@ -1,6 +1,7 @@
 //! The audit log: one JSON line for each request, decision and outcome of a write.
 
 use std::{
+    fmt::Display,
     fs,
     io::{self, Read, Seek, SeekFrom, Write as _},
     path::{Path, PathBuf},
@@ -26,6 +27,7 @@ use crate::{
 
 const ROTATE_AT: u64 = 10 << 20;
 const OLD_FILES: u32 = 5;
+const NO_FOLDER: &str = "no .sparda folder, and no SPARDA_STATE_DIR";
 
 /// Records a line that the write cannot go on without.
 pub(super) async fn append(pipeline: &Pipeline, line: Line) -> Result<(), Answer> {
@@ -125,6 +127,8 @@ pub(crate) struct Audit {
     app: &'static str,
     /// The lock keeps a rotation and an append apart.
     sink: Arc<Mutex<Sink>>,
+    /// Why the last line could not be written, or the first will not be.
+    problem: Mutex<Option<String>>,
 }
 
 enum Sink {
@@ -140,7 +144,12 @@ impl Audit {
             Some(dir) => Sink::File(dir.join("audit.jsonl")),
             None => Sink::Nowhere,
         };
-        Self { app: settings.app, sink: Arc::new(Mutex::new(sink)) }
+        let problem = matches!(sink, Sink::Nowhere).then(|| refusal(NO_FOLDER));
+        Self { app: settings.app, sink: Arc::new(Mutex::new(sink)), problem: problem.into() }
+    }
+
+    pub(crate) fn problem(&self) -> Option<String> {
+        self.problem.lock().clone()
     }
 
     async fn append(&self, line: &Line) -> Result<(), Answer> {
@@ -157,15 +166,19 @@ impl Audit {
         let (sink, text) = (self.sink.clone(), json::to_string(&stamped) + "\n");
         let durable = line.event == Event::Started;
         let written = tokio::task::spawn_blocking(move || sink.lock().write(&text, durable)).await;
-        written.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-            tracing::error!(%error, "the audit log cannot be written");
-            let message = format_args!(
-                "Writes are refused while the audit log cannot be written ({error}). A person can \
-                 mend that, or set SPARDA_AUDIT=stdout. Nothing was written."
-            );
-            Answer::error(503, message)
-        })
+        let problem = written.unwrap_or_else(|error| Err(error.into())).err().map(refusal);
+        self.problem.lock().clone_from(&problem);
+        let Some(problem) = problem else { return Ok(()) };
+        tracing::error!("{problem}");
+        Err(Answer::error(503, format_args!("{problem} Nothing was written.")))
     }
+}
+
+fn refusal(cause: impl Display) -> String {
+    format!(
+        "Writes are refused while the audit log cannot be written ({cause}). A person can mend \
+         that, or set SPARDA_AUDIT=stdout."
+    )
 }
 
 impl Sink {
@@ -176,7 +189,7 @@ impl Sink {
                 stdout.write_all(line.as_bytes()).and_then(|()| stdout.flush())
             }
             Self::File(path) => append_to(path, line, durable),
-            Self::Nowhere => Err(io::Error::other("no .sparda folder, and no SPARDA_STATE_DIR")),
+            Self::Nowhere => Err(io::Error::other(NO_FOLDER)),
         }
     }
 }

@@ -50,8 +50,12 @@ async fn an_unwritable_log_refuses_writes_and_leaves_reads_working() {
     fs::remove_file(&log).and_then(|()| fs::create_dir(&log)).unwrap();
     assert_refused(&confirm(&app.client, &token).await, 503, "audit log");
     assert_eq!(app.writes(), 0);
+    let warnings =
+        async || app.client.operator().get("/mcp/stats").await.json().await["warnings"].take();
+    assert!(warnings().await[0].as_str().unwrap().contains("SPARDA_AUDIT=stdout"));
     fs::remove_dir(&log).unwrap();
     assert_eq!(confirm(&app.client, &token).await["status"], 200);
+    assert_eq!(warnings().await, json!([]));
 }
 
 #[tokio::test]

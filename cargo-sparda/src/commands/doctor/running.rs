@@ -1,11 +1,10 @@
 //! The checks that ask the running app.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use http::StatusCode;
 use serde::Deserialize;
-use serde_json::json;
-use sparda_core::manifest::Effect;
+use sparda_core::{config::Policy, manifest::Effect};
 use sparda_gen::{diagnostic::Diagnostic, project::Generation};
 
 use super::{Finding, Report, fault, unless};
@@ -13,7 +12,9 @@ use crate::remote::{Remote, Trouble, message::Message};
 
 /// What `doctor` reads of `/mcp/stats`.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Stats {
+    writes_on: bool,
     quarantine: BTreeMap<String, Quarantine>,
     #[serde(default)]
     warnings: Vec<String>,
@@ -57,11 +58,11 @@ pub(super) async fn examine(
         };
         report.add("reachability", Ok(format!("{} accepts both keys", server.url)));
         if let Some(generation) = generation.filter(|_| index == 0) {
-            report.add("build", build(server, generation).await);
+            report.add("build", build(server, generation, stats.writes_on).await);
         }
         let cure = "the app's log has more; mend the cause and restart the app";
         let warnings = stats.warnings.iter().map(|warning| fault(warning, cure));
-        report.add("learning", unless(warnings.collect(), "no warnings"));
+        report.add("runtime", unless(warnings.collect(), "no warnings"));
         report.add("quarantine", quarantine(&stats));
         if !stats.upstreams.is_empty() {
             report.add("upstreams", upstreams(&stats));
@@ -89,30 +90,34 @@ fn unreachable(trouble: &Trouble) -> Diagnostic {
     fault(trouble.reason(), cure)
 }
 
-/// Writes can be switched off at run time, and a conditional tool left out of a build, so only the
-/// other tools are sure to be served.
-async fn build(server: &Remote, generation: &Generation) -> Finding {
-    let mut expected = BTreeMap::<_, BTreeSet<_>>::new();
-    for tool in generation.plan.tools.iter().filter(|it| it.cfg.is_none()).map(|it| &it.value) {
-        if tool.effect == Effect::Read && generation.config.enables(tool) {
-            expected.entry(tool.namespace).or_default().insert(tool.name);
-        }
+/// A conditional tool may be left out of a build, so only the others say which build is running.
+async fn build(server: &Remote, generation: &Generation, writes_on: bool) -> Finding {
+    let Generation { plan, config, .. } = generation;
+    let mut namespaces = BTreeMap::<_, Vec<_>>::new();
+    for tool in plan.tools.iter().filter(|it| it.cfg.is_none()).map(|it| &it.value) {
+        let may_run =
+            tool.effect == Effect::Read || writes_on && config.policy(tool) != Policy::Block;
+        let is_expected = config.enables(tool) && may_run;
+        namespaces.entry(tool.namespace).or_default().push((tool.name, is_expected));
     }
-    for (namespace, mut missing) in expected {
-        let arguments = json!({ "action": "list", "command": namespace });
-        let list =
-            Message::stateless("tools/call", json!({ "name": "sparda", "arguments": arguments }));
-        let listed = server.ask(&list).await?["structuredContent"].take();
-        let is_whole = listed["ok"] == true && listed["truncated"].is_null();
-        for command in listed["commands"].as_array().into_iter().flatten() {
-            missing.remove(command["name"].as_str().unwrap_or_default());
-        }
-        if let Some(name) = missing.first().filter(|_| is_whole || listed["status"] == 404) {
-            let what = format!("the running app has no tool `{name}`, so it is another build");
+    for (namespace, tools) in namespaces {
+        let listed =
+            server.ask(&Message::discover("list", namespace)).await?["structuredContent"].take();
+        let is_whole =
+            listed["ok"] == true && listed["truncated"].is_null() || listed["status"] == 404;
+        for (name, is_expected) in tools {
+            let is_served =
+                listed["commands"].as_array().into_iter().flatten().any(|it| it["name"] == name);
+            let difference = match (is_expected, is_served) {
+                (true, false) if is_whole => format!("has no tool `{name}`"),
+                (false, true) => format!("serves `{name}`, which is disabled here"),
+                _ => continue,
+            };
+            let what = format!("the running app {difference}, so it is another build");
             return Err(fault(what, "rebuild and restart the app").into());
         }
     }
-    Ok("the running app serves the generated reads".to_owned())
+    Ok("the running app serves the tools that are enabled here".to_owned())
 }
 
 fn quarantine(stats: &Stats) -> Finding {

@@ -4,7 +4,7 @@ mod answer;
 mod arguments;
 
 use clap::Args;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use sparda_gen::{
     diagnostic::Diagnostic,
@@ -32,7 +32,7 @@ pub(crate) struct Tools {
     #[arg(value_name = "NAMESPACE")]
     first: Option<String>,
     /// A tool of that namespace to call
-    #[arg(value_name = "TOOL")]
+    #[arg(value_name = "TOOL", value_parser = tool_name)]
     second: Option<String>,
     /// Show the tool's schema and an example, and call nothing
     #[arg(long, requires = "first", conflicts_with = "arguments")]
@@ -56,14 +56,16 @@ impl Tools {
                 (Some(namespace), Some(tool)) => format!("{namespace}.{tool}"),
                 (Some(tool), None) if self.schema || !self.arguments.is_empty() => tool.clone(),
                 (name, _) => {
-                    let (_, listing) = first_present(&servers, &discover("list", name)).await?;
+                    let (_, listing) =
+                        first_present(&servers, &Message::discover("list", name)).await?;
                     match name {
                         Some(name) if is_tool(&servers, name, &listing).await? => name.clone(),
                         _ => return self.report(&listing),
                     }
                 }
             };
-            let request = if self.schema { discover("schema", &tool) } else { call(&tool, &args) };
+            let request =
+                if self.schema { Message::discover("schema", &tool) } else { call(&tool, &args) };
             let (server, mut answer) = first_present(&servers, &request).await?;
             if answer.value["state"] == "awaiting_confirmation" && terminal::has_person() {
                 answer = confirm(server, answer).await?;
@@ -99,17 +101,16 @@ impl Tools {
     }
 }
 
+fn tool_name(text: &str) -> Result<String, &'static str> {
+    if text.contains('=') { Err("an argument follows `--arg`") } else { Ok(text.to_owned()) }
+}
+
 /// A lone name is a namespace if there is one, and otherwise may be a tool.
 async fn is_tool(servers: &[Remote], name: &str, listing: &Answer) -> Result<bool, Failure> {
     if listing.value["status"] != 404 {
         return Ok(false);
     }
-    Ok(first_present(servers, &discover("schema", name)).await?.1.value["status"] != 404)
-}
-
-fn discover(action: &str, command: impl Serialize) -> Message {
-    let arguments = json!({ "action": action, "command": command });
-    Message::stateless("tools/call", json!({ "name": "sparda", "arguments": arguments }))
+    Ok(first_present(servers, &Message::discover("schema", name)).await?.1.value["status"] != 404)
 }
 
 /// `args` is JSON, kept as text for the sake of its digits.

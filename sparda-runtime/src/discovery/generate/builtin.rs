@@ -168,7 +168,7 @@ fn test(pipeline: &Pipeline, _: &Dialect, args: &Json<'_>) -> Result<Value, Answ
     Ok(json!({
         "tool": tool.name,
         "router": string(args, "router"),
-        "endpoint": pipeline.settings.config.path.as_deref().unwrap_or("/mcp"),
+        "endpoint": pipeline.settings.config.endpoint(),
         "arguments": args.get("arguments").map_or_else(example, Json::to_string),
         "headers": pairs(args, "headers").collect::<Vec<_>>(),
         "is_gated": is_gated && tool.backend().is_some(),
