@@ -92,14 +92,14 @@ impl Mcp {
             Ok(session) => session,
             Err(id) => Some(Box::pin(self.resume(&id, &caller)).await?),
         };
-        let (text, _lease) = body::read(body, &self.pipeline).await?;
+        let (text, lease) = body::read(body, &self.pipeline).await?;
         if !(caller.connection.hides_disconnect && caller.may_be_streamed_to()) {
             return self.answer(&head, &text, &mut caller, session).await;
         }
         let (this, text) = (self.clone(), Arc::new(text));
         let message = text.clone();
         let answering = async move {
-            let _lease = _lease;
+            let _lease = lease;
             this.answer(&head, &message, &mut caller, session).await
         };
         heartbeat::watch(Box::pin(answering), || needs_its_client(&text)).await
