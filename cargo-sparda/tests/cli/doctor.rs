@@ -100,7 +100,7 @@ fn each_fault_in_a_file_is_found_with_its_cure() {
 
     for variable in ["SPARDA_KEY", "SPARDA_OPERATOR_KEY"] {
         let output = Output::of(project.command("doctor").env(variable, "another"));
-        finds(output, "reachability", "401", "the keys that the app has");
+        finds(output, "reachability", &format!("({variable},"), "the keys that the app has");
     }
     project.write(".sparda/key", "");
     finds(project.sparda("doctor"), "keys", "no key in .sparda/key", "cargo sparda init");

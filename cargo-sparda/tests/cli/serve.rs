@@ -1,4 +1,5 @@
 use std::{
+    fs::File,
     net::TcpStream,
     path::Path,
     process::Command,
@@ -70,6 +71,10 @@ async fn a_client_keeps_working_while_the_app_is_rebuilt_with_a_new_route() {
         let report = project.sparda("doctor").stdout;
         assert!(report.contains(variable) && report.contains(feature), "{report}");
     }
+    // Nor one with no `tracing` subscriber.
+    let _app = start(&project, &address, &[("SPARDA_FLYWHEEL", "maybe")]);
+    project.sparda("tools").fails_with(&["SPARDA_FLYWHEEL"]);
+    assert!(project.read("stderr").starts_with("SPARDA cannot serve /mcp: SPARDA_FLYWHEEL is"));
 }
 
 fn build_and_start(project: &Project, address: &str) -> Running {
@@ -81,6 +86,7 @@ fn start(project: &Project, address: &str, variables: &[(&str, &str)]) -> Runnin
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects/debug/store");
     let mut command = Command::new(built);
     command.current_dir(project.path("")).envs(variables.iter().copied());
+    command.stderr(File::create(project.path("stderr")).unwrap());
     let mut app = Running(command.spawn().unwrap());
     while TcpStream::connect(address).is_err() {
         assert!(app.0.try_wait().unwrap().is_none(), "the app exited");

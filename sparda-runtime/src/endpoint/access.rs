@@ -36,7 +36,7 @@ impl Access {
         let settings = &pipeline.settings;
         let (auth, keys) =
             (settings.config.auth, Keys::load(tools, settings.state_dir.as_deref())?);
-        if auth == Auth::Key && !keys.has_agent_key() {
+        if auth == Auth::Key && !keys.has(Role::Agent) {
             let problem = "there is no agent key: set SPARDA_KEY, or run `cargo sparda init`";
             return Err(SetupError(problem.to_owned()));
         }
@@ -88,6 +88,15 @@ impl Access {
         Ok(self.caller(principal, read_only, head, connection))
     }
 
+    pub(super) fn operator(&self, role: Option<Role>) -> Result<(), Box<Response>> {
+        let problem = match role {
+            Some(Role::Operator) => return Ok(()),
+            _ if self.keys.has(Role::Operator) => "This needs the operator key",
+            _ => "This needs the operator key, and the app has been given none",
+        };
+        Err(unauthorized(&format!("{problem} (SPARDA_OPERATOR_KEY, or .sparda/operator-key).")))
+    }
+
     fn caller(
         &self,
         principal: Principal,
@@ -127,11 +136,6 @@ impl Access {
         let id = Digest::of(identity);
         Caller { id, principal, read_only, headers, connection }
     }
-}
-
-pub(super) fn operator_only(role: Option<Role>) -> Result<(), Box<Response>> {
-    let message = "This needs the operator key (SPARDA_OPERATOR_KEY, or .sparda/operator-key).";
-    if role == Some(Role::Operator) { Ok(()) } else { Err(unauthorized(message)) }
 }
 
 fn presented_key(headers: &HeaderMap) -> Option<&[u8]> {

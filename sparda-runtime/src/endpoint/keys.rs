@@ -53,8 +53,12 @@ impl Keys {
         }
     }
 
-    pub(super) fn has_agent_key(&self) -> bool {
-        !self.ring.read().agent.is_empty()
+    pub(super) fn has(&self, role: Role) -> bool {
+        let ring = self.ring.read();
+        match role {
+            Role::Agent => !ring.agent.is_empty(),
+            Role::Operator => !ring.operator.is_empty(),
+        }
     }
 
     pub(super) fn role_of(&self, given: &[u8]) -> Option<Role> {

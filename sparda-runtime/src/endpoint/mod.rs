@@ -23,7 +23,12 @@ mod sampling;
 mod server;
 mod sessions;
 
-use std::{convert::Infallible, fmt::Display, sync::Arc};
+use std::{
+    convert::Infallible,
+    fmt::Display,
+    io::{self, Write},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use http::{
@@ -33,6 +38,7 @@ use http::{
 };
 use http_body::Body;
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
+use sparda_core::config::Config;
 
 pub use self::handle::Handle;
 pub(crate) use self::sessions::SessionNews;
@@ -71,8 +77,7 @@ struct Served {
 
 impl Endpoint {
     pub(crate) fn new(tools: &Tools, app: Box<dyn App>) -> Arc<Self> {
-        let configured = tools.config.as_ref().ok().and_then(|config| config.path.as_deref());
-        let path = configured.unwrap_or("/mcp").trim_end_matches('/').to_owned();
+        let path = tools.config.as_ref().unwrap_or(&Config::default()).endpoint().to_owned();
         let served = Pipeline::new(tools, app).and_then(|pipeline| {
             Ok(Served {
                 origins: Origins::new(&pipeline.settings.config),
@@ -84,6 +89,10 @@ impl Endpoint {
         });
         if let Err(cause) = &served {
             tracing::error!(%cause, "SPARDA cannot serve {path}");
+            // Many apps have no subscriber, and this is the one thing that they must not miss.
+            if !tracing::event_enabled!(tracing::Level::ERROR) {
+                let _ = writeln!(io::stderr(), "SPARDA cannot serve {path}: {cause}");
+            }
         }
         Arc::new(Self { path, served })
     }
@@ -153,7 +162,7 @@ impl Endpoint {
         let answered = if is_mcp {
             served.agent(role, head, body, connection).await
         } else if let ("ui", page) = page.split_once('/').unwrap_or((page, "")) {
-            dashboard::serve(&served.pipeline, page, role, &head)
+            dashboard::serve(served, page, role, &head)
         } else {
             Box::pin(operator::serve(served, page, role, &head, body, connection)).await
         };

@@ -8,7 +8,7 @@ use http_body::Body;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Handled, Served, access::operator_only, body, private_json, refuse};
+use super::{Handled, Served, body, private_json, refuse};
 use crate::{
     caller::Connection,
     learn::{self, Viewer},
@@ -52,7 +52,7 @@ where
             struct Listing {
                 pending: Vec<approval::Waiting>,
             }
-            operator_only(role)?;
+            served.access.operator(role)?;
             Ok(private_json(&Listing { pending: approval::waiting(pipeline).await? }))
         }
         (&Method::POST, ("pending", id)) => {
@@ -60,7 +60,7 @@ where
             struct Decision {
                 approve: bool,
             }
-            operator_only(role)?;
+            served.access.operator(role)?;
             let (text, _lease) = body::read(body, pipeline).await?;
             let Decision { approve } = serde_json::from_str(&text).map_err(|e| refuse(400, e))?;
             approval::decide_as_operator(pipeline, id, approve).await?;

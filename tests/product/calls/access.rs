@@ -134,3 +134,15 @@ async fn callers_known_only_by_the_apps_own_connection_info_share_no_answer() {
         assert_eq!(client.call("whoami", json!({})).await["data"], id);
     }
 }
+
+#[tokio::test]
+async fn an_app_with_no_operator_key_says_so() {
+    let state = sparda_support::Scratch::default();
+    std::fs::write(state.path().join("operator-key"), "").unwrap();
+    let keyless = App::with(|tools| state.prepare(tools).var("SPARDA_OPERATOR_KEY", ""));
+    for (app, has_none) in [(keyless, true), (App::new(), false)] {
+        let refusal = app.client.with_header("x-sparda-key", "wrong").get("/mcp/pending").await;
+        assert_eq!(refusal.status(), 401);
+        assert_eq!(refusal.text().await.contains("has been given none"), has_none);
+    }
+}

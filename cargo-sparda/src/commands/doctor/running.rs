@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use sparda_core::{config::Policy, manifest::Effect};
 use sparda_gen::{diagnostic::Diagnostic, project::Generation};
 
@@ -72,6 +72,8 @@ pub(super) async fn examine(
 
 async fn reach(server: &Remote) -> Result<Stats, Trouble> {
     server.tools().await?;
+    // The statistics are for agents too, so only this page names a missing operator key.
+    server.operate::<IgnoredAny>(&["ui", "tools"], None).await?;
     server.operate(&["stats"], None).await
 }
 

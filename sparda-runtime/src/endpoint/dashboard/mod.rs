@@ -8,16 +8,16 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use sparda_core::manifest::Effect;
 
-use super::{Handled, Response, access::operator_only, private_json, refuse, respond};
+use super::{Handled, Response, Served, private_json, refuse, respond};
 use crate::{pipeline::Pipeline, state::Role};
 
 /// Serves `page`, the path below the dashboard's own.
-pub(super) fn serve(pipeline: &Pipeline, page: &str, role: Option<Role>, head: &Parts) -> Handled {
+pub(super) fn serve(served: &Served, page: &str, role: Option<Role>, head: &Parts) -> Handled {
     match (&head.method, page) {
         (&Method::GET, "") => Ok(PAGE.response()),
         (&Method::GET, "tools") => {
-            operator_only(role)?;
-            Ok(private_json(&tools(pipeline)))
+            served.access.operator(role)?;
+            Ok(private_json(&tools(&served.pipeline)))
         }
         _ => Ok(refuse(404, "The dashboard has no such path.")),
     }

@@ -50,6 +50,7 @@ pub fn mount(app: Router, tools: Tools) -> Mounted {
 /// It has no `layer`, `nest` or `merge` on purpose: an auth layer added here would guard the app's
 /// ordinary requests, and not the tool calls.
 #[derive(Clone)]
+#[must_use = "serve this in place of the router, which has no `/mcp`"]
 pub struct Mounted {
     app: Router,
     shared: Arc<Shared>,
