@@ -6,11 +6,17 @@
 //! ```rust,ignore
 //! /// Fetch one order.
 //! #[sparda::tool]
-//! async fn get_order(Path(id): Path<u64>) -> Json<Order> { … }
-//! …
-//! let app = Router::new().route("/orders/{id}", get(get_order));
-//! let app = sparda::axum::mount(app, sparda::tools!()); // the same app, plus /mcp
-//! axum::serve(listener, app).await
+//! async fn get_order(Path(id): Path<u64>) -> Json<Order> {
+//!     Json(Order { id, status: "open" })
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> std::io::Result<()> {
+//!     let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
+//!     let app = Router::new().route("/orders/{id}", get(get_order));
+//!     let app = sparda::axum::mount(app, sparda::tools!()); // the same app, plus /mcp
+//!     axum::serve(listener, app).await
+//! }
 //! ```
 //!
 //! Then run `cargo sparda init`, which the `cargo-sparda` package provides. It reads the app's source
