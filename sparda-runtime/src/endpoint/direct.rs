@@ -4,7 +4,7 @@
 //! It takes only requests that are plainly valid and need no round trip with the client. Everything
 //! else is left to rmcp, so the protocol's rules and errors are written once.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, sync::Arc};
+use std::{borrow::Cow, fmt, marker::PhantomData, pin::pin, sync::Arc};
 
 use http::{HeaderMap, Method, request::Parts};
 use rmcp::model::{ClientCapabilities, ProtocolVersion};
@@ -48,8 +48,9 @@ struct Params<'a> {
 struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     version: Option<&'a str>,
+    /// Boxed, since the message is moved at each level of its parsing.
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    capabilities: Option<ClientCapabilities>,
+    capabilities: Option<Box<ClientCapabilities>>,
     #[serde(rename = "io.modelcontextprotocol/logLevel")]
     log_level: Option<&'a RawValue>,
     traceparent: Option<Cow<'a, str>>,
@@ -109,7 +110,7 @@ pub(super) async fn answer(
     );
 
     let call = Call { pipeline, caller, elicitation: &elicitation };
-    let answering = server::call_with_text(call, &tool, arguments.map(RawValue::get));
+    let answering = pin!(server::call_with_text(call, &tool, arguments.map(RawValue::get)));
     let answer = match session {
         Some(session) => session.cancellable(id, answering).await,
         None => Some(answering.await),

@@ -89,10 +89,10 @@ pub(crate) struct Pass {
 impl Call<'_> {
     /// Calls `tool`. The endpoint has identified the caller; the rest of the sequence is here.
     pub(crate) async fn tool(self, tool: &Arc<Tool>, arguments: Json<'_>) -> Answer {
-        let admitted = async {
+        let admitted = pin!(async {
             admit::within_rate(self.pipeline, &self.caller.principal).await?;
             self.run(tool, arguments).await
-        };
+        });
         let measured = Measured::begin(self, tool);
         let answered = admitted.instrument(measured.span.clone()).await;
         let answer = answered.unwrap_or_else(|refusal| refusal);
