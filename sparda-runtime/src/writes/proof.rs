@@ -42,7 +42,12 @@ pub(super) async fn gather(
         (Some(created), ..) => (created, Baseline::absent()),
         (None, Some(target), Some(before)) => (target.clone(), before),
         (None, Some(_), None) => return unavailable("The target could not be read before."),
-        (None, None, _) => return unavailable("No enabled read tool shows the target."),
+        (None, None, _) if write.alters_its_target() => {
+            return unavailable("No enabled read tool shows the target.");
+        }
+        (None, None, _) => {
+            return unavailable("The reply names no resource that an enabled read tool shows.");
+        }
     };
     let after = match read.read(pipeline, caller).await {
         Ok(after) => after,

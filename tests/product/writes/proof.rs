@@ -49,7 +49,8 @@ async fn a_change_a_create_an_action_and_a_delete_are_proved() {
         json!(["newnew", null, ["$"]])
     );
     let purged = write(&app, "purge", json!({})).await;
-    assert_eq!(purged["proof"], json!({ "unavailable": "No enabled read tool shows the target." }));
+    let reason = "The reply names no resource that an enabled read tool shows.";
+    assert_eq!(purged["proof"], json!({ "unavailable": reason }));
 }
 
 #[tokio::test]
