@@ -45,7 +45,7 @@ pub(super) fn write(generation: &Generation) -> Result<(), Failure> {
     generation.write()?;
     print_changes(generation)?;
     for file in &generation.files {
-        terminal::status(if file.is_new { "Created" } else { "Updated" }, &file.name);
+        terminal::status(if file.is_new() { "Created" } else { "Updated" }, &file.name);
     }
     summarize(generation);
     Ok(())
@@ -55,15 +55,20 @@ fn check(generations: &[Generation]) -> Result<(), Failure> {
     let mut errors = Vec::new();
     for generation in generations {
         print_changes(generation)?;
-        errors.extend(generation.files.iter().map(|file| {
-            let state = if file.is_new { "missing" } else { "out of date" };
-            Diagnostic::error(format!("{} is {state}", file.name)).help("run `cargo sparda gen`")
-        }));
+        errors.extend(stale_files(generation));
         if generation.files.is_empty() {
             summarize(generation);
         }
     }
     if errors.is_empty() { Ok(()) } else { Err(Failure(errors)) }
+}
+
+/// An error for each file that `gen` would write.
+pub(super) fn stale_files(generation: &Generation) -> impl Iterator<Item = Diagnostic> {
+    generation.files.iter().map(|file| {
+        let state = if file.is_new() { "missing" } else { "out of date" };
+        Diagnostic::error(format!("{} is {state}", file.name)).help("run `cargo sparda gen`")
+    })
 }
 
 fn watch(selection: &Selection) -> Result<(), Failure> {

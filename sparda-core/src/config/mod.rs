@@ -114,11 +114,13 @@ impl Config {
 
     /// Whether the entry of `tools` under `key` is about an external server's tool.
     pub fn is_upstream_tool(&self, key: &str) -> bool {
-        let in_namespace = |namespace: &String| {
-            key.strip_prefix(namespace).is_some_and(|rest| rest.starts_with(['_', '.']))
-        };
-        self.tools.get(key).is_some_and(|entry| entry.route.is_none())
-            && self.upstreams.keys().any(in_namespace)
+        self.upstreams.keys().any(|namespace| self.is_tool_of(namespace, key))
+    }
+
+    /// The same, for the external server that becomes `namespace`.
+    pub fn is_tool_of(&self, namespace: &str, key: &str) -> bool {
+        key.strip_prefix(namespace).is_some_and(|rest| rest.starts_with(['_', '.']))
+            && self.tools.get(key).is_some_and(|entry| entry.route.is_none())
     }
 }
 

@@ -15,8 +15,6 @@ use crate::diagnostic::Diagnostic;
 pub struct FileEdit {
     /// Its path from the workspace's root.
     pub name: String,
-    /// Whether it is missing now.
-    pub is_new: bool,
     path: PathBuf,
     old: Option<String>,
     text: String,
@@ -29,7 +27,12 @@ impl FileEdit {
         Ok(Self::replacing(project, path, old, text))
     }
 
-    /// The same for a text that was made from `old`, which is what the file held then.
+    /// Whether the file is missing now.
+    pub fn is_new(&self) -> bool {
+        self.old.is_none()
+    }
+
+    /// As [`FileEdit::new`], for a text that was made from `old`, which is what the file held then.
     pub(super) fn replacing(
         project: &Project,
         path: PathBuf,
@@ -44,7 +47,7 @@ impl FileEdit {
                 text = text.replace('\n', "\r\n");
             }
         }
-        Some(Self { name: project.shown(&path), is_new: old.is_none(), path, old, text })
+        Some(Self { name: project.shown(&path), path, old, text })
     }
 
     /// Writes the text beside the file, or beside the one that it links to.

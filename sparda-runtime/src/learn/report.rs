@@ -21,8 +21,8 @@ pub(crate) fn stats(pipeline: &Pipeline, caller: Option<&Caller>) -> Value {
         "purity": report.purity,
         "quarantine": report.quarantine,
         "recycling": report.recycling,
-        "warnings": learning.warnings(),
     });
+    let mut warnings = learning.warnings();
     if caller.is_none() {
         let circuits = learning.circuits.offered();
         let circuits = circuits.iter().map(|c| json!({ "name": c.name(), "steps": c.chain() }));
@@ -36,7 +36,6 @@ pub(crate) fn stats(pipeline: &Pipeline, caller: Option<&Caller>) -> Value {
         stats["timeline"] = json!(learning.whole_timeline());
         stats["recycling"]["flywheel"]["held"] = json!({ "answers": answers, "bytes": bytes });
         stats["writesOn"] = pipeline.settings.writes_on.into();
-        let mut warnings = learning.warnings();
         if report.purity.values().any(|tool| matches!(tool.class, Purity::Erasing)) {
             warnings.extend(pipeline.audit.problem());
         }
@@ -46,8 +45,8 @@ pub(crate) fn stats(pipeline: &Pipeline, caller: Option<&Caller>) -> Value {
                 format!("Redis is unavailable ({problem}). Writes are refused until it is back.")
             }));
         }
-        stats["warnings"] = warnings.into();
     }
+    stats["warnings"] = warnings.into();
     stats
 }
 

@@ -72,10 +72,7 @@ pub(super) fn tools(upstream: &Arc<Upstream>, listed: &[Value], settings: &Setti
             tools.push(tool(upstream, listed, name, entry, settings));
         }
     }
-    let is_ours = |key: &&String| {
-        key.strip_prefix(namespace).is_some_and(|rest| rest.starts_with(['_', '.']))
-            && config.is_upstream_tool(key)
-    };
+    let is_ours = |key: &&String| config.is_tool_of(namespace, key);
     for key in config.tools.keys().filter(is_ours).filter(|key| !used.contains(key)) {
         tracing::warn!(upstream = namespace, key, "sparda.json names a tool that is not listed");
     }

@@ -11,7 +11,10 @@ use sparda_gen::{
 use sparda_runtime::state::Role;
 
 use super::{Finding, fault, unless};
-use crate::home::{self, Home};
+use crate::{
+    commands::generate,
+    home::{self, Home},
+};
 
 const OLDEST_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 
@@ -105,10 +108,7 @@ pub(super) fn generation(selection: &Selection, home: &Home) -> Result<Generatio
 }
 
 pub(super) fn freshness(generation: &Generation) -> Finding {
-    let stale = generation.files.iter().map(|file| {
-        let state = if file.is_new { "missing" } else { "out of date" };
-        fault(format!("{} is {state}", file.name), "run `cargo sparda gen`")
-    });
+    let stale = generate::stale_files(generation);
     let unmounted = (!generation.plan.is_mounted)
         .then(|| fault("the app does not mount its tools", "pass `sparda::tools!()` to `mount`"));
     unless(stale.chain(unmounted).collect(), "the generated files match the source")
