@@ -1,6 +1,7 @@
 //! Finds an app's routes by evaluating the code that builds its router.
 //!
-//! One evaluator serves every framework, each of which describes itself in a vocabulary.
+//! One evaluator serves every framework, each of which describes itself in a vocabulary. To teach
+//! it a new method, add a line to `framework/*/routing.rs` and a fixture to `tests`.
 
 mod eval;
 mod flatten;
