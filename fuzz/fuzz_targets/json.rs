@@ -6,8 +6,14 @@
 #[path = "../../sparda-runtime/src/base/json/mod.rs"]
 mod json;
 
-/// What `json` needs of the rest of the runtime, to word an error.
+#[allow(dead_code)]
+#[path = "../../sparda-runtime/src/base/buffer.rs"]
+mod buffer;
+
+/// What `json` needs of the rest of the runtime.
 mod base {
+    pub(crate) use crate::buffer;
+
     pub(crate) mod text {
         pub(crate) fn excerpt(text: &str, chars: usize) -> String {
             text.chars().take(chars).collect()

@@ -17,6 +17,7 @@ use serde_json::value::RawValue;
 use super::{Response, body, elicit, respond, server, sessions::Session};
 use crate::{
     base::{
+        buffer,
         caller::Caller,
         json::{self, raw},
         offload::{self, Offload},
@@ -208,7 +209,7 @@ fn listing(id: &str, pipeline: &Pipeline) -> String {
 }
 
 fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {
-    let mut out = String::with_capacity(answer.size_hint() * 9 / 4 + answer.attached_bytes() + 192);
+    let mut out = buffer::string(answer.size_hint() * 9 / 4 + answer.attached_bytes() + 192);
     let result_type = if is_stateless { r#""resultType":"complete","# } else { "" };
     out.extend([r#"{"jsonrpc":"2.0","id":"#, id, r#","result":{"#, result_type]);
     out.push_str(r#""content":[{"type":"text","text":"#);

@@ -8,9 +8,12 @@ use serde_json::Value;
 
 use super::secrets::Secrets;
 use crate::{
-    base::json::{
-        JsonText, MAX_DEPTH,
-        raw::{self, Kind},
+    base::{
+        buffer,
+        json::{
+            JsonText, MAX_DEPTH,
+            raw::{self, Kind},
+        },
     },
     exchange::{
         backend::{Content, Failure, Reply},
@@ -101,10 +104,10 @@ impl<'a> Data<'a> {
     }
 
     fn add_first(&mut self, value: &str) {
-        if self.count > 0 {
-            self.values.insert(0, ',');
-        }
-        self.values.insert_str(0, value);
+        let comma = if self.count > 0 { "," } else { "" };
+        let mut values = buffer::string(value.len() + self.values.len() + 3);
+        values.extend([value, comma, &self.values]);
+        self.values = values;
         self.count += 1;
     }
 

@@ -7,13 +7,14 @@ use rmcp::{
     transport::{async_rw::AsyncRwTransport, child_process::process_wrap::tokio::ChildWrapper},
 };
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream},
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream},
     process::{ChildStdin, ChildStdout},
     time::timeout,
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::intake::{Intake, LARGEST_PARSED};
+use crate::base::buffer;
 
 const BUFFER: usize = 64 << 10;
 
@@ -53,7 +54,7 @@ async fn pass_lines(
         let mut line = Vec::new();
         let mut arriving = Vec::new();
         while line.len() <= intake.largest && !line.ends_with(b"\n") {
-            let read = read_piece(stdout, &mut line).await?;
+            let read = read_piece(stdout, &mut line, intake.largest).await?;
             arriving.push(intake.bytes_in_flight.overdraw(read));
         }
         if line.len() > intake.largest {
@@ -82,15 +83,22 @@ async fn pass_overlong(
             return Ok(());
         }
         piece = Vec::new();
-        read_piece(stdout, &mut piece).await?;
+        read_piece(stdout, &mut piece, BUFFER).await?;
     }
 }
 
-/// Appends up to one buffer of the current line, and returns how many bytes that was.
-async fn read_piece(stdout: &mut BufReader<ChildStdout>, line: &mut Vec<u8>) -> io::Result<usize> {
-    tokio::task::yield_now().await;
-    match stdout.take(BUFFER as u64).read_until(b'\n', line).await? {
-        0 => Err(io::ErrorKind::UnexpectedEof.into()),
-        read => Ok(read),
+/// Appends what has arrived of the current line, and returns how many bytes that was.
+async fn read_piece(
+    stdout: &mut BufReader<ChildStdout>,
+    line: &mut Vec<u8>,
+    limit: usize,
+) -> io::Result<usize> {
+    let arrived = stdout.fill_buf().await?;
+    if arrived.is_empty() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
+    let length = memchr::memchr(b'\n', arrived).map_or(arrived.len(), |end| end + 1);
+    buffer::append(line, &arrived[..length], limit).await;
+    stdout.consume(length);
+    Ok(length)
 }

@@ -21,6 +21,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 pub(crate) use self::{fields::Fields, tree::Json};
+use crate::base::buffer;
 
 /// How deep the runtime follows a reply's nesting, which is also as deep as serde_json goes.
 pub(crate) const MAX_DEPTH: usize = 128;
@@ -71,7 +72,7 @@ impl JsonText {
             return push_escaped(out, self);
         }
         out.push_str(self.0.escaped.get_or_init(|| {
-            let mut escaped = String::with_capacity(self.len() * 5 / 4);
+            let mut escaped = buffer::string(self.len() * 5 / 4);
             push_escaped(&mut escaped, self);
             escaped
         }));
@@ -113,7 +114,9 @@ pub(crate) fn room_for_arguments(length: usize, outline: &raw::Outline) -> usize
 }
 
 pub(crate) fn to_string(value: &(impl Serialize + ?Sized)) -> String {
-    serde_json::to_string(value).expect("the runtime's own types have only string keys")
+    let mut out = buffer::Writer(Vec::with_capacity(128));
+    serde_json::to_writer(&mut out, value).expect("the runtime's own types have only string keys");
+    String::from_utf8(out.0).expect("serde_json writes UTF-8")
 }
 
 /// `text` as a JSON string.

@@ -5,6 +5,7 @@ use std::{borrow::Cow, collections::HashSet, fmt};
 use serde_json::value::RawValue;
 
 use super::{JsonText, raw};
+use crate::base::buffer;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Json<'a> {
@@ -80,9 +81,19 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn to_json(&self) -> String {
-        let mut text = String::new();
+        let mut text = buffer::string(self.length());
         write(self, &mut text);
         text
+    }
+
+    /// The most bytes that its text takes, if no string needs an escape.
+    fn length(&self) -> usize {
+        let inside = match self {
+            Self::Array(items) => items.iter().map(Self::length).sum(),
+            Self::Object(members) => members.iter().map(|(k, v)| k.len() + 3 + v.length()).sum(),
+            scalar => scalar.as_scalar().unwrap_or("null").len(),
+        };
+        inside + 3
     }
 
     pub(crate) fn into_owned(self) -> Json<'static> {
@@ -138,6 +149,7 @@ impl<'a> Parser<'a> {
         let mut entries = Vec::new();
         self.take(1);
         while !matches!(self.peek(), b']' | b'}') {
+            buffer::reserve(&mut entries, 1);
             entries.push(entry(self)?);
         }
         self.take(1);

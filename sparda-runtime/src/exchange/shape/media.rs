@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::View;
 use crate::{
-    base::json::JsonText,
+    base::{buffer, json::JsonText},
     exchange::{
         answer::Answer,
         backend::Reply,
@@ -71,14 +71,20 @@ fn as_media(media_type: &str, bytes: &[u8]) -> Option<ContentBlock> {
     }
     match media_type {
         "audio/wav" | "audio/x-wav" | "audio/wave" | "audio/mpeg" | "audio/mp3" => {
-            Some(ContentBlock::audio(BASE64_STANDARD.encode(bytes), media_type))
+            Some(ContentBlock::audio(base64(bytes), media_type))
         }
         _ if media_type.starts_with("image/") => {
             let format = picture_format(bytes)?;
-            Some(ContentBlock::image(BASE64_STANDARD.encode(bytes), format))
+            Some(ContentBlock::image(base64(bytes), format))
         }
         _ => None,
     }
+}
+
+fn base64(bytes: &[u8]) -> String {
+    let mut text = buffer::string(bytes.len().div_ceil(3) * 4);
+    BASE64_STANDARD.encode_string(bytes, &mut text);
+    text
 }
 
 fn picture_format(bytes: &[u8]) -> Option<&'static str> {

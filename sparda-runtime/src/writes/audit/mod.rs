@@ -94,7 +94,7 @@ impl Line {
     pub(super) fn of(id: &str, event: Event, caller: &Caller, step: &Step) -> Self {
         let arguments = matches!(event, Event::Requested | Event::Started).then(|| {
             let redacted: Vec<_> = step.tool.redact.iter().map(AsRef::as_ref).collect();
-            let masked = mask::masked(step.parsed(), &redacted).to_string();
+            let masked = mask::masked(step.parsed(), &redacted).to_json();
             // A request needs no approval, so it must not be able to crowd the rest out of the log.
             let budget = if event == Event::Started { 8 << 10 } else { 1 << 10 };
             Abridged::to(budget, &masked).json

@@ -11,6 +11,7 @@ use super::{
     rules::{DELIMITERS, Rest, Rules},
 };
 use crate::base::{
+    buffer,
     json::{MAX_DEPTH, raw},
     text::{mask, secrets},
 };
@@ -319,7 +320,7 @@ impl<'a> Editor<'a> {
 
     fn replace(&mut self, range: Range<usize>, with: &str) {
         if self.copied == 0 {
-            self.out.reserve(self.json.len());
+            self.out = buffer::string(self.json.len());
         }
         self.out.extend([&self.json[self.copied..range.start], with]);
         self.copied = range.end;
