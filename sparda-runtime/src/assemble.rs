@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use sparda_core::config::Config;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -120,6 +121,7 @@ fn assemble(tools: &Tools, app: Box<dyn App>) -> Result<Served, SetupError> {
         shaper: shaper.clone(),
         audit: writes::Audit::new(&settings, events.clone()),
         unfinished: writes::Unfinished::new(tasks),
+        watched: Mutex::default(),
     });
     reporters.push(report_audit_problem(writes.clone()));
 
@@ -128,16 +130,17 @@ fn assemble(tools: &Tools, app: Box<dyn App>) -> Result<Served, SetupError> {
     #[cfg(feature = "upstreams")]
     reporters.push(report_upstreams(upstreams.clone()));
 
+    let scripts = Scripts::find(tools, &room, &health)?;
     let overview = Arc::new(Overview {
         settings: settings.clone(),
         health: health.clone(),
         flywheel: flywheel.clone(),
         events: events.clone(),
         learning: learning.clone(),
+        offers_scripts: scripts.is_some(),
         reporters,
     });
     let mut builtins = vec![writes.confirm_tool()];
-    let scripts = Scripts::find(tools, &room)?;
     builtins.extend(discovery::tools(tools, &settings, site.framework(), scripts)?);
     builtins.extend(overview::tools(&overview));
     let catalog = Arc::new(Catalog::new(&tools.manifest, &site, builtins, &settings));

@@ -10,6 +10,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{
@@ -29,6 +30,8 @@ type Shard = watch::Sender<VecDeque<Arc<Event>>>;
 pub(crate) struct Events {
     last_seq: AtomicU64,
     of_callers: [Shard; SHARDS],
+    /// Apart from the rest, so that a flood of failing reads does not push out a write's story.
+    of_writes: [Shard; SHARDS],
     of_everyone: Shard,
     /// Told of each event that this process records.
     pub(crate) on_event: Listeners<Event>,
@@ -54,6 +57,9 @@ pub(crate) struct Event {
     /// Whose it is, as the audit log names them. With none, it concerns everyone.
     #[serde(skip_serializing_if = "Option::is_none")]
     caller: Option<String>,
+    /// For the operator: which write it is about, and where that write now stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    write: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +71,8 @@ pub(crate) enum Source {
     Confirm,
     /// A quarantine, a diagnosis or a slow call.
     Immune,
+    /// A script has ended. Only the operator is told, since the agent has its answer.
+    Script,
 }
 
 /// What is known of a failure's cause.
@@ -122,11 +130,16 @@ impl Event {
             message: message.into(),
             diagnosis: None,
             caller: Some(caller.to_string()),
+            write: None,
         }
     }
 
     pub(crate) fn with(self, diagnosis: Option<Diagnosis>) -> Self {
         Self { diagnosis, ..self }
+    }
+
+    pub(crate) fn about(self, write: Value) -> Self {
+        Self { write: Some(write), ..self }
     }
 
     pub(crate) fn for_everyone(self) -> Self {
@@ -148,7 +161,12 @@ impl Events {
 
     /// Adds an event, numbered `step` after the last.
     pub(crate) fn append(&self, mut event: Event, step: u64) {
-        self.shard(event.caller.as_deref()).send_modify(|log| {
+        let shard = match event.caller.as_deref() {
+            None => &self.of_everyone,
+            Some(caller) if event.source == Source::Confirm => &self.of_writes[shard_of(caller)],
+            Some(caller) => &self.of_callers[shard_of(caller)],
+        };
+        shard.send_modify(|log| {
             // Numbered under the lock, so that a reader who has seen the number finds the event.
             event.seq = self.last_seq.fetch_add(step, SeqCst) + step;
             log.truncate(EVENTS_PER_SHARD - 1);
@@ -162,8 +180,8 @@ impl Events {
 
     /// Like [`Feed::since`], but waits until there is something to return.
     pub(crate) async fn next(&self, mut seq: u64, caller: CallerId) -> (Vec<Event>, u64) {
-        let mut own = self.shard(Some(&caller.to_string())).subscribe();
-        let mut shared = self.of_everyone.subscribe();
+        let [mut own, mut writes, mut shared] =
+            self.shards_for(&caller.to_string()).map(Shard::subscribe);
         loop {
             let (events, last) = self.since(seq, Viewer::Caller(caller));
             if !events.is_empty() {
@@ -172,15 +190,20 @@ impl Events {
             seq = last;
             tokio::select! {
                 _ = own.changed() => {}
+                _ = writes.changed() => {}
                 _ = shared.changed() => {}
             }
         }
     }
 
-    fn shard(&self, caller: Option<&str>) -> &Shard {
-        let Some(caller) = caller else { return &self.of_everyone };
-        &self.of_callers[caller.bytes().map(usize::from).sum::<usize>() % SHARDS]
+    fn shards_for(&self, caller: &str) -> [&Shard; 3] {
+        let index = shard_of(caller);
+        [&self.of_callers[index], &self.of_writes[index], &self.of_everyone]
     }
+}
+
+fn shard_of(caller: &str) -> usize {
+    caller.bytes().map(usize::from).sum::<usize>() % SHARDS
 }
 
 impl Feed for Events {
@@ -190,18 +213,22 @@ impl Feed for Events {
         let seq = if seq > last { 0 } else { seq };
         let caller = viewer.caller().map(|caller| caller.to_string());
         let shards = match &caller {
-            Some(caller) => std::slice::from_ref(self.shard(Some(caller))),
-            None => &self.of_callers,
+            Some(caller) => self.shards_for(caller).to_vec(),
+            None => {
+                self.of_callers.iter().chain(&self.of_writes).chain([&self.of_everyone]).collect()
+            }
         };
         let mut events = Vec::new();
-        for shard in shards.iter().chain([&self.of_everyone]) {
-            for event in shard.borrow().iter().take_while(|event| event.seq > seq) {
-                let is_visible =
-                    caller.is_none() || event.caller.is_none() || event.caller == caller;
-                if is_visible && event.seq <= last {
-                    // Callers know who they are.
-                    let event = Event::clone(event);
-                    events.push(if caller.is_some() { event.for_everyone() } else { event });
+        for shard in shards {
+            let log = shard.borrow();
+            let news = log.iter().skip_while(|event| event.seq > last);
+            for event in news.take_while(|event| event.seq > seq) {
+                let is_for_caller = event.caller.is_none() || event.caller == caller;
+                if caller.is_none() {
+                    events.push(Event::clone(event));
+                } else if is_for_caller && event.source != Source::Script {
+                    // Callers know who they are, and what they asked for.
+                    events.push(Event { caller: None, write: None, ..Event::clone(event) });
                 }
             }
         }

@@ -8,6 +8,7 @@
 
 pub(crate) mod activity;
 pub(crate) mod catalog;
+mod counting;
 pub(crate) mod dispatch;
 mod draft;
 mod each;
@@ -109,7 +110,7 @@ impl<'a> Call<'a> {
     pub(crate) async fn serve(self, tool: &Arc<Tool>, arguments: Json<'_>) -> Outcome {
         let calling = pin!(async {
             self.count().await?;
-            self.relay(tool, arguments).await
+            self.answer(tool, arguments).await
         });
         self.conclude(tool, calling).await
     }
@@ -121,7 +122,11 @@ impl<'a> Call<'a> {
     }
 
     /// Answers as [`Call::serve`] would, for a call that has been counted and is being measured.
-    pub(crate) async fn relay(self, tool: &Arc<Tool>, mut arguments: Json<'_>) -> Called {
+    pub(crate) async fn relay(self, tool: &Arc<Tool>, arguments: Json<'_>) -> Called {
+        self.answer(tool, arguments).await.inspect_err(|_| self.count_refusal(tool))
+    }
+
+    async fn answer(self, tool: &Arc<Tool>, mut arguments: Json<'_>) -> Called {
         if each::is_asked_for(tool, &arguments) {
             return Box::pin(self.each(tool, arguments)).await;
         }
@@ -232,6 +237,9 @@ impl<'a> Call<'a> {
         let Stages { held, on_span, .. } = self.stages();
         let measured = Measured::begin(self.caller, tool, on_span.as_ref());
         let called = calling.instrument(measured.span.clone()).await;
+        if called.is_err() {
+            self.count_refusal(tool);
+        }
         let mut outcome = called.unwrap_or_else(|refusal| Outcome::Done(refusal.into()));
         match &mut outcome {
             Outcome::Done(answer) => {

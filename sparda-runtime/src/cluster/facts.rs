@@ -9,7 +9,7 @@ use super::{
     standing::Standing,
 };
 use crate::{
-    call::health::{Health, timeline::Interval, vitals::Figures},
+    call::health::{Health, counts::Figures, timeline::Interval},
     learn::{Learning, antibodies::Antibody, circuits::Circuit},
     overview::Totals,
 };
@@ -90,26 +90,12 @@ impl Tally {
 
     pub(super) fn add_to(&self, totals: &mut Totals) {
         for (name, figures) in &self.tools {
-            add(totals.tools.entry(name.clone()).or_default(), figures);
+            totals.tools.entry(name.clone()).or_default().add(figures);
         }
         for interval in &self.timeline {
             if let Some(total) = totals.timeline.iter_mut().find(|it| it.ts == interval.ts) {
-                add(&mut total.figures, &interval.figures);
+                total.figures.add(&interval.figures);
             }
         }
     }
-}
-
-fn add(total: &mut Figures, more: &Figures) {
-    let total_ms = total.avg_ms * sent(total) + more.avg_ms * sent(more);
-    total.calls += more.calls;
-    total.errors += more.errors;
-    total.served_from_memory += more.served_from_memory;
-    total.avg_ms = (total_ms / sent(total).max(1.0) * 100.0).round() / 100.0;
-    total.max_ms = total.max_ms.max(more.max_ms);
-}
-
-/// The calls that reached the app, which are those that the times are of.
-fn sent(figures: &Figures) -> f64 {
-    figures.calls.saturating_sub(figures.served_from_memory) as f64
 }

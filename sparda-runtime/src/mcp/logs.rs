@@ -34,7 +34,7 @@ pub(super) async fn send(peer: &Peer<RoleServer>, events: Vec<Event>, threshold:
         let level = match (event.source, event.status) {
             (Source::Invoke, 500..) => LoggingLevel::Error,
             (Source::Invoke | Source::Immune, _) => LoggingLevel::Warning,
-            (Source::Confirm, _) => LoggingLevel::Info,
+            (Source::Confirm | Source::Script, _) => LoggingLevel::Info,
         };
         // The variants are declared in order of severity.
         if level as u8 >= threshold as u8 {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sparda_core::state::Role;
 
-use super::{Handled, access::Access, body, dashboard, private_json, refuse};
+use super::{Handled, Response, access::Access, body, dashboard, private_json, refuse};
 use crate::{
     base::{
         caller::{Caller, Connection},
@@ -18,9 +18,10 @@ use crate::{
     },
     call::catalog::Catalog,
     overview::Overview,
-    writes::{Writes, approval},
+    writes::{Writes, approval, listing},
 };
 
+#[derive(Clone)]
 pub(crate) struct Operator {
     pub(crate) app: &'static str,
     pub(crate) catalog: Arc<Catalog>,
@@ -46,9 +47,12 @@ impl Operator {
     {
         match (&head.method, page.split_once('/').unwrap_or((page, ""))) {
             (&Method::GET, ("ui", "")) => Ok(dashboard::page()),
-            (&Method::GET, ("ui", "tools")) => {
+            (&Method::GET, ("ui", part)) => {
                 access.operator(role)?;
-                Ok(private_json(&dashboard::tools(self.app, &self.catalog)))
+                let part = part.to_owned();
+                let since = since(head)?;
+                let operator = self.clone();
+                self.apart(async move { operator.dashboard(&part, since).await }).await
             }
             (&Method::GET, (page @ ("stats" | "events"), "")) => {
                 // An agent is shown what is its own, and the operator everything.
@@ -80,25 +84,20 @@ impl Operator {
 
     fn events(&self, agent: Option<Caller>, head: &Parts) -> Handled {
         let viewer = agent.as_ref().map_or(Viewer::Operator, Viewer::of);
-        let mut query = head.uri.query().unwrap_or_default().split('&');
-        let since = query.find_map(|pair| pair.strip_prefix("since=")).map_or(Ok(0), str::parse);
-        let since = since.map_err(|_| refuse(400, "`since`: expected an event's `seq`."))?;
-        let (events, seq) = self.feed.since(since, viewer);
+        let (events, seq) = self.feed.since(since(head)?, viewer);
         Ok(private_json(&json!({ "events": events, "seq": seq })))
     }
 
     async fn pending(&self) -> Handled {
         #[derive(Serialize)]
         struct Listing {
-            pending: Vec<approval::Waiting>,
+            pending: Vec<listing::Waiting>,
         }
 
         let writes = self.writes.clone();
-        let listing = async move {
-            Ok(private_json(&Listing { pending: approval::waiting(&writes).await? }))
-        };
-        // The size of the writes that wait is not known until they have been read.
-        self.room.offload.drive(usize::MAX, listing).await
+        let listing =
+            async move { Ok(private_json(&Listing { pending: listing::waiting(&writes).await? })) };
+        self.apart(listing).await
     }
 
     async fn decide(&self, id: String, text: &str) -> Handled {
@@ -111,7 +110,18 @@ impl Operator {
             serde_json::from_str(text).map_err(|error| refuse(400, error))?;
         let writes = self.writes.clone();
         let deciding = async move { approval::decide_as_operator(&writes, &id, approve).await };
-        self.room.offload.drive(usize::MAX, deciding).await?;
+        self.apart(deciding).await?;
         Ok(private_json(&json!({ "ok": true })))
     }
+
+    /// Does `work` off the async workers, since the size of a write is not known until it is read.
+    async fn apart<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        self.room.offload.drive(usize::MAX, work).await
+    }
+}
+
+fn since(head: &Parts) -> Result<u64, Box<Response>> {
+    let mut query = head.uri.query().unwrap_or_default().split('&');
+    let since = query.find_map(|pair| pair.strip_prefix("since=")).map_or(Ok(0), str::parse);
+    since.map_err(|_| Box::new(refuse(400, "`since`: expected an event's `seq`.")))
 }

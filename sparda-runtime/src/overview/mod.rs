@@ -14,7 +14,7 @@ use crate::{
     call::{
         catalog::Catalog,
         flywheel::Flywheel,
-        health::{Health, timeline::Interval, vitals::Figures},
+        health::{Health, SCRIPTS, counts::Figures, timeline::Interval},
     },
     learn::Learning,
 };
@@ -25,6 +25,7 @@ pub(crate) struct Overview {
     pub(crate) flywheel: Arc<Flywheel>,
     pub(crate) events: Arc<Events>,
     pub(crate) learning: Arc<Learning>,
+    pub(crate) offers_scripts: bool,
     /// The parts that have more to tell the operator.
     pub(crate) reporters: Vec<Reporter>,
 }
@@ -59,6 +60,7 @@ impl Overview {
         for reporter in &self.reporters {
             reporter(catalog, &mut totals);
         }
+        let scripts = totals.tools.remove(SCRIPTS).unwrap_or_default();
         let report = Report::new(self, catalog, None, totals.tools);
         let circuits = self.learning.circuits.offered();
         let circuits = circuits.iter().map(|it| json!({ "name": it.name(), "steps": it.chain() }));
@@ -70,6 +72,10 @@ impl Overview {
         stats["timeline"] = json!(totals.timeline);
         stats["recycling"]["flywheel"]["held"] = json!({ "answers": answers, "bytes": bytes });
         stats["recycling"]["suggestions"] = self.recycling_suggestions();
+        stats["recycling"]["flywheel"]["limit"] = self.flywheel.limit().into();
+        stats["scripts"] = json!(scripts);
+        stats["scripts"]["offered"] = self.offers_scripts.into();
+        stats["startedAt"] = self.health.timeline.started_unix_ms.into();
         stats["writesOn"] = self.settings.writes_on.into();
         stats["warnings"] = totals.warnings.into();
         for (name, section) in totals.sections {

@@ -18,7 +18,8 @@ use crate::{
         flywheel::Purity,
         health::{
             breaker::Quarantine,
-            vitals::{Figures, Usage, Vitals},
+            counts::Figures,
+            vitals::{Usage, Vitals},
         },
     },
     learn::antibodies::Antibody,

@@ -12,7 +12,7 @@ mod report;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use self::{calls::Calls, process::Process, report::Report};
 use crate::{
@@ -20,27 +20,45 @@ use crate::{
         refusal::Refusal,
         room::{Gauge, Room},
         settings::SetupError,
+        text,
         tools::Tools,
     },
-    call::{Call, Called},
+    call::{Call, Called, health::Health},
 };
 
 pub(crate) struct Scripts {
     program: PathBuf,
     room: Room,
     running: Arc<Gauge>,
+    health: Arc<Health>,
 }
 
 impl Scripts {
     /// `None` if scripts are turned off, or the program is not installed.
-    pub(crate) fn find(tools: &Tools, room: &Room) -> Result<Option<Self>, SetupError> {
+    pub(crate) fn find(
+        tools: &Tools,
+        room: &Room,
+        health: &Arc<Health>,
+    ) -> Result<Option<Self>, SetupError> {
         let Some(program) = program::locate(tools)? else { return Ok(None) };
         let running = Gauge::new(room.limits.scripts_in_flight, "scripts", "scriptsInFlight");
-        Ok(Some(Self { program, room: room.clone(), running }))
+        Ok(Some(Self { program, room: room.clone(), running, health: health.clone() }))
     }
 
     /// Dropping the future kills the process.
     pub(crate) async fn run(&self, call: Call<'_>, source: &str) -> Called {
+        let started = Instant::now();
+        let called = self.evaluate(call, source).await;
+        let took = started.elapsed();
+        let (status, words) = match &called {
+            Ok(_) => (200, format!("It ran for {} ms.", took.as_millis())),
+            Err(refusal) => (refusal.status, text::for_log(&refusal.message, 200)),
+        };
+        self.health.note_script(call.caller.id, took, status, words);
+        called
+    }
+
+    async fn evaluate(&self, call: Call<'_>, source: &str) -> Called {
         if source.trim().is_empty() {
             let example = "return await tools.NAME({id: 7})";
             let message =

@@ -2,16 +2,14 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use serde::Serialize;
-use sparda_core::review::{self, Review, Risk};
+use sparda_core::review::{self, Review};
 
 use super::{
     Writes,
     audit::{Event, Line},
     ledger::{Fate, Pending, Progress, Record, Stage, Standing},
-    plan::Shown,
 };
-use crate::base::{clock, refusal::Refusal, text};
+use crate::base::{clock, refusal::Refusal};
 
 const OPERATOR: &str = "operator";
 
@@ -19,6 +17,10 @@ const OPERATOR: &str = "operator";
 pub(crate) const PATIENCE: Duration = Duration::from_secs(15 * 60);
 
 impl Pending {
+    pub(super) fn needs_person(&self) -> bool {
+        matches!(self.stage, Stage::Previewed | Stage::AwaitingPerson { .. })
+    }
+
     /// Its review, or what can be told of a write that was stored without one.
     pub(super) fn review(&self, app: &str) -> Cow<'_, Review> {
         if let Some(review) = &self.review {
@@ -84,7 +86,17 @@ pub(super) async fn decline(
         _ => ledger.close(entry, Fate::Declined).await?,
     };
     if is_recorded {
-        writes.audit.note(Line::about(&entry.pending, Event::Declined { by })).await;
+        let mut line = Line::about(&entry.pending, Event::Declined { by });
+        line.reason = match entry.pending.stage {
+            Stage::Running(Progress { has_started: true, .. }) => {
+                Some("It had already started.".to_owned())
+            }
+            Stage::Cleared { by_person: true, .. } => {
+                Some("Its approval was taken back.".to_owned())
+            }
+            _ => None,
+        };
+        writes.audit.note(line).await;
     }
     Ok(is_recorded)
 }
@@ -104,59 +116,6 @@ pub(super) async fn leave_to_operator(writes: &Writes, entry: &Standing) -> Resu
     Ok(())
 }
 
-/// A write that an operator can decide on. It holds no token.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Waiting {
-    id: String,
-    tool: String,
-    /// Only for a single write, so that no reader can take one step for a whole plan.
-    #[serde(flatten)]
-    request: Option<Shown>,
-    /// The body as text that is safe to print, and whose numbers no reader will round.
-    body_text: Option<String>,
-    risk: Risk,
-    review: Review,
-    /// Whether the agent has confirmed it, and so waits for a person.
-    is_asked: bool,
-    principal: String,
-    caller: String,
-    site: String,
-    client_declined: bool,
-    requested_at: u64,
-    expires_in_ms: u64,
-}
-
-/// The writes that wait for a person, the oldest first.
-pub(crate) async fn waiting(writes: &Writes) -> Result<Vec<Waiting>, Refusal> {
-    let mut all = writes.ledger().all_pending().await?;
-    all.retain(needs_person);
-    all.sort_by_key(|pending| pending.requested_at);
-    Ok(all.into_iter().map(|pending| Waiting::of(pending, writes.settings.app)).collect())
-}
-
-impl Waiting {
-    fn of(pending: Pending, app: &str) -> Self {
-        let mut request = (pending.steps.len() == 1).then(|| pending.steps[0].shown.clone());
-        let body = request.as_mut().and_then(|request| request.body.take());
-        Self {
-            expires_in_ms: pending.expires_in_ms(),
-            review: pending.review(app).into_owned(),
-            is_asked: pending.stage != Stage::Previewed,
-            body_text: body.map(|body| text::inert(&body)),
-            tool: pending.steps[0].tool.clone(),
-            request,
-            id: pending.id,
-            risk: pending.risk,
-            principal: pending.principal,
-            caller: pending.caller,
-            site: pending.site,
-            client_declined: pending.client_declined,
-            requested_at: pending.requested_at,
-        }
-    }
-}
-
 const WRITE_HAS_BEGUN: &str = "That write has already started, and cannot be stopped. If it fails \
     to reach the app, it will not be tried again.";
 const PLAN_HAS_BEGUN: &str = "That plan has already started. No further step will run, but those \
@@ -169,7 +128,7 @@ pub(crate) async fn decide_as_operator(
 ) -> Result<(), Refusal> {
     while let Some(entry) = writes.ledger().entry(id).await? {
         let is_recorded = match is_approved {
-            true if needs_person(&entry.pending) => approve(writes, &entry, OPERATOR).await?,
+            true if entry.pending.needs_person() => approve(writes, &entry, OPERATOR).await?,
             false if can_be_declined(&entry.pending) => decline(writes, &entry, OPERATOR).await?,
             _ => break,
         };
@@ -189,8 +148,4 @@ pub(crate) async fn decide_as_operator(
 /// An approval can be taken back until its write has ended.
 pub(super) fn can_be_declined(pending: &Pending) -> bool {
     !matches!(pending.stage, Stage::Claimed | Stage::Running(Progress { is_declined: true, .. }))
-}
-
-fn needs_person(pending: &Pending) -> bool {
-    matches!(pending.stage, Stage::Previewed | Stage::AwaitingPerson { .. })
 }

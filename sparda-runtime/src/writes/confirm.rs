@@ -8,7 +8,7 @@ use sparda_core::{config::Policy, manifest::Effect};
 use super::{
     Writes,
     approval::{self, PATIENCE},
-    ledger::{self, Claim, Fate, Pending, Progress, Record, Stage, Standing},
+    ledger::{self, Claim, Fate, Pending, Progress, Record, Stage, Standing, Tally},
     outcome,
     plan::Plan,
     run::{self, Warrant},
@@ -210,19 +210,24 @@ const CLIENT_DECLINED: &str = "The MCP client declined the approval form, which 
 async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result<Answer, Refusal> {
     let ledger = writes.ledger();
     // Read in this order: the outcome is recorded before a claimed entry is removed.
-    let is_claimed = ledger.entry(id).await?.is_some();
+    let claimed = ledger.entry(id).await?;
     let record = match ledger.outcome(id).await? {
         Some(Record { outcome: Fate::Started, tally: Some(_), .. }) => running(writes, id).await?,
         Some(record) => Some(record),
         None => writes.audit.record_of(id).await,
     };
-    let record = record.ok_or_else(|| unknown(writes, token))?;
+    let mut record = record.ok_or_else(|| unknown(writes, token))?;
     if record.caller != call.caller.id.to_string() {
         return Err(foreign());
     }
-    if record.outcome == Fate::Unused && !is_claimed {
-        let message = "This token has expired. Nothing was written; call the tool again.";
-        return Err(Refusal::new(410, message).with("state", "expired"));
+    if record.outcome == Fate::Unused {
+        let Some(claimed) = claimed else {
+            let message = "This token has expired. Nothing was written; call the tool again.";
+            return Err(Refusal::new(410, message).with("state", "expired"));
+        };
+        // Another confirmation is still checking the targets, and has recorded no step yet.
+        let steps = claimed.pending.steps.len();
+        record.tally = (steps > 1).then(|| Tally::new(steps));
     }
     Ok(outcome::recall(record))
 }

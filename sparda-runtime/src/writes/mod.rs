@@ -4,11 +4,14 @@
 //! its token, `approval` records a person's decision on its `review`, and `confirm` redeems the
 //! token. `run` alone lets a step reach a backend, once each `target` is found unchanged and the
 //! intent is in the `audit` log. `outcome` and `proof` then tell the agent what happened.
+//! The operator sees the `listing` of those that have not ended, and `expiry` logs those that lapse.
 
 pub(crate) mod approval;
 mod audit;
 mod confirm;
+mod expiry;
 mod ledger;
+pub(crate) mod listing;
 mod outcome;
 mod plan;
 mod preview;
@@ -17,9 +20,10 @@ mod review;
 mod run;
 mod target;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use sparda_core::config::Policy;
 
 pub(crate) use self::{audit::Audit, run::Unfinished};
@@ -42,6 +46,8 @@ pub(crate) struct Writes {
     pub(crate) shaper: Shaper,
     pub(crate) audit: Audit,
     pub(crate) unfinished: Unfinished,
+    /// The ids of the writes whose expiry this process looks out for.
+    pub(crate) watched: Mutex<HashSet<String>>,
 }
 
 impl Writes {
@@ -55,7 +61,12 @@ impl Writes {
         let plan = Plan::new(call, draft)?;
         let answer = match plan.policy {
             Policy::Allow => run::repeat::run_unless_undelivered(&self, call, plan).await?,
-            _ => preview::preview(&self, call, plan).await?,
+            _ => {
+                let tool = plan.steps[0].tool.clone();
+                let preview = preview::preview(&self, call, plan).await?;
+                call.count_preview(&tool);
+                preview
+            }
         };
         Ok(answer.into())
     }

@@ -52,7 +52,8 @@ pub(super) fn with_steps(answer: Answer, fate: &Fate, tally: Option<&Tally>) -> 
             Some(("stopped", STOPPED))
         }
         Fate::Refused { .. } if !succeeded.is_empty() => Some(("stopped", STOPPED)),
-        Fate::Refused { .. } | Fate::Declined | Fate::Unused => None,
+        Fate::Unused => Some(("running", RUNNING)),
+        Fate::Refused { .. } | Fate::Declined => None,
     };
     steps.not_started = ranges(rest);
 

@@ -6,7 +6,10 @@
 pub(crate) mod behavior;
 mod eligibility;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use quick_cache::{
     DefaultHashBuilder, OptionsBuilder, Weighter,
@@ -45,6 +48,7 @@ pub(crate) struct Flywheel {
     activity: Arc<Activity>,
     /// Whether the app runs in this process, where its writes can be seen.
     in_process: bool,
+    limit: OnceLock<&'static str>,
     answers: Cache<Vec<u8>, Arc<Remembered>, Bytes>,
     /// Told of each caller whose credentials the app turns away in this process.
     pub(crate) on_rejection: Listeners<CallerId>,
@@ -135,6 +139,7 @@ impl Flywheel {
             answers: Cache::with_options(options, Bytes, hasher, DefaultLifecycle::default()),
             activity,
             in_process,
+            limit: OnceLock::new(),
             on_rejection: Listeners::default(),
         }
     }
@@ -261,15 +266,26 @@ impl Flywheel {
         if let Some(obstacle) = self.activity.others().and_then(|others| others.obstacle()) {
             return Some(obstacle);
         }
-        caller?.connection.is_opaque().then_some(
-            "The app has its own type of connection info, so callers cannot be told apart.",
-        )
+        if !caller?.connection.is_opaque() {
+            return None;
+        }
+        let reason =
+            "The app has its own type of connection info, so callers cannot be told apart.";
+        self.limit.get_or_init(|| reason);
+        Some(reason)
     }
 
     fn unseen_writes(&self, caller: Option<&Caller>) -> Option<&'static str> {
         // Where the other processes say when they write, it does not matter which way a caller came.
         let caller = if self.activity.others().is_some() { None } else { caller };
-        eligibility::unseen_writes(self.in_process, caller)
+        let reason = eligibility::unseen_writes(self.in_process, caller)?;
+        self.limit.get_or_init(|| reason);
+        Some(reason)
+    }
+
+    /// Why some who have called get nothing recycled, although others may.
+    pub(crate) fn limit(&self) -> Option<&'static str> {
+        self.limit.get().copied()
     }
 
     /// The number of answers held, and the bytes that they count for.

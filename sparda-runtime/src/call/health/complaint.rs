@@ -11,7 +11,7 @@ use crate::{
 
 const WORTH_READING: usize = 16 << 10;
 
-pub(super) fn of(sent: Sent<'_>) -> String {
+pub(crate) fn of(sent: Sent<'_>) -> String {
     let words = match sent.map(|reply| &reply.content) {
         Err(failure) => failure.to_string(),
         Ok(Content::Json(data)) if data.len() <= WORTH_READING => words_in(data),

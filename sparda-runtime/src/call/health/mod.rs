@@ -4,18 +4,23 @@
 //! that all calls share.
 
 pub(crate) mod breaker;
-mod complaint;
+pub(crate) mod complaint;
+pub(crate) mod counts;
 pub(crate) mod timeline;
 pub(crate) mod vitals;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use tokio::time::Instant;
 
 use self::{
     breaker::{Permit, Quarantine, Scope, Transition, Trial},
+    counts::Served,
     timeline::Timeline,
-    vitals::{Served, Usage, Vitals},
+    vitals::{Usage, Vitals},
 };
 use super::{Diagnoser, catalog::Tool, telemetry};
 use crate::{
@@ -29,6 +34,9 @@ use crate::{
     },
     exchange::backend::{Failure, Reply},
 };
+
+/// Scripts are counted as if they were a tool of this name, which no tool can have.
+pub(crate) const SCRIPTS: &str = "sparda script";
 
 pub(crate) struct Health {
     pub(crate) vitals: Vitals,
@@ -92,6 +100,19 @@ impl Health {
         self.count(usage, Served::FromMemory, Instant::now());
     }
 
+    /// Counts a call to one of the app's tools that sent it nothing.
+    pub(super) fn count_unsent(&self, tool: &Tool, caller: CallerId, served: Served) {
+        if tool.backend().is_some() {
+            self.count(&self.vitals.usage(tool, caller), served, Instant::now());
+        }
+    }
+
+    /// The calls that the script made have been counted, each under its own tool.
+    pub(crate) fn note_script(&self, caller: CallerId, took: Duration, status: u16, words: String) {
+        self.vitals.tool(SCRIPTS).counts.add(Served::ByApp { took, failed: status >= 400 });
+        self.events.record(Event::new(Source::Script, caller, SCRIPTS, status, words));
+    }
+
     /// Learns from a request, and returns what is known of its failure.
     pub(super) fn observe(
         &self,
@@ -106,8 +127,14 @@ impl Health {
         if let Err(Failure::Busy(_)) = sent {
             return None;
         }
-        let transitions = permit.settle(trial(sent, took < tool.timeout), now, self.rest);
+        let trial = trial(sent, took < tool.timeout);
+        let transitions = permit.settle(trial, now, self.rest);
         let usage = permit.usage();
+        let latest = match trial {
+            Trial::Succeeded | Trial::Answered => &usage.tool.answered_at,
+            Trial::Failed(_) | Trial::NotTried => &usage.tool.failed_at,
+        };
+        latest.store(self.timeline.unix_ms(now), Relaxed);
         let status = status(sent);
         if is_asked_for {
             self.count(usage, Served::ByApp { took, failed: status >= 400 }, now);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::vitals::{Counts, Figures, Served};
+use super::counts::{Counts, Figures, Served};
 use crate::base::clock;
 
 const INTERVAL_MS: u64 = 10_000;
@@ -14,7 +14,7 @@ const INTERVALS: usize = 60;
 pub(crate) struct Timeline {
     started: Instant,
     /// Intervals are numbered from the Unix epoch, so that those of replicas line up.
-    started_unix_ms: u64,
+    pub(crate) started_unix_ms: u64,
     /// Each slot's interval, and the calls in it.
     ring: [(AtomicU64, Counts); INTERVALS],
 }
@@ -54,8 +54,13 @@ impl Timeline {
         ((current + 1).saturating_sub(INTERVALS as u64)..=current).map(read).collect()
     }
 
+    /// The time of day at `moment`, without asking the system.
+    pub(super) fn unix_ms(&self, moment: Instant) -> u64 {
+        self.started_unix_ms + clock::millis(moment - self.started)
+    }
+
     fn interval_at(&self, moment: Instant) -> u64 {
-        (self.started_unix_ms + clock::millis(moment - self.started)) / INTERVAL_MS
+        self.unix_ms(moment) / INTERVAL_MS
     }
 
     fn slot(&self, interval: u64) -> &(AtomicU64, Counts) {

@@ -12,9 +12,11 @@ use std::{
 
 use parking_lot::{Mutex, RwLock};
 use quick_cache::sync::Cache;
-use serde::{Deserialize, Serialize};
 
-use super::breaker::{CallerBreaker, ToolBreaker};
+use super::{
+    breaker::{CallerBreaker, ToolBreaker},
+    counts::{Counts, Figures},
+};
 use crate::{
     base::caller::CallerId,
     call::{
@@ -43,6 +45,9 @@ pub(crate) struct ToolVitals {
     pub(crate) breaker: Mutex<ToolBreaker>,
     pub(crate) constancy: RwLock<Constancy>,
     latencies: Mutex<VecDeque<Duration>>,
+    /// See [`Figures::answered_at`].
+    pub(super) answered_at: AtomicU64,
+    pub(super) failed_at: AtomicU64,
 }
 
 /// One caller's use of one tool.
@@ -60,20 +65,31 @@ impl Vitals {
     }
 
     pub(crate) fn usage(&self, tool: &Tool, caller: CallerId) -> Arc<Usage> {
-        let Ok(tool) = self.tools.get_or_insert_with(&*tool.name, || {
-            let (id, name) = (self.next_id.fetch_add(1, Relaxed), tool.name.to_string());
-            Ok::<_, Infallible>(Arc::new(ToolVitals { id, name, ..ToolVitals::default() }))
-        });
+        let tool = self.tool(&tool.name);
         let Ok(usage) = self.usages.get_or_insert_with(&(caller, tool.id), || {
-            let (counts, breaker, behavior) = Default::default();
-            Ok::<_, Infallible>(Arc::new(Usage { caller, tool, counts, breaker, behavior }))
+            Ok::<_, Infallible>(Arc::new(Usage {
+                caller,
+                tool,
+                counts: Counts::default(),
+                breaker: Mutex::default(),
+                behavior: Mutex::default(),
+            }))
         });
         usage
     }
 
+    pub(super) fn tool(&self, name: &str) -> Arc<ToolVitals> {
+        let Ok(tool) = self.tools.get_or_insert_with(name, || {
+            let id = self.next_id.fetch_add(1, Relaxed);
+            let tool = ToolVitals { id, name: name.to_owned(), ..ToolVitals::default() };
+            Ok::<_, Infallible>(Arc::new(tool))
+        });
+        tool
+    }
+
     /// Of each tool that has been called, by anyone.
     pub(crate) fn figures(&self) -> BTreeMap<String, Figures> {
-        let all = self.tools().map(|tool| (tool.name.clone(), tool.counts.figures()));
+        let all = self.tools().map(|tool| (tool.name.clone(), tool.figures()));
         all.filter(|(_, figures)| figures.calls > 0).collect()
     }
 
@@ -87,6 +103,14 @@ impl Vitals {
 }
 
 impl ToolVitals {
+    fn figures(&self) -> Figures {
+        Figures {
+            answered_at: self.answered_at.load(Relaxed),
+            failed_at: self.failed_at.load(Relaxed),
+            ..self.counts.figures()
+        }
+    }
+
     /// Notes how long a success took. If that is an anomaly, returns how long one usually takes.
     pub(crate) fn slowdown(&self, took: Duration) -> Option<Duration> {
         const REMEMBERED: usize = 16;
@@ -100,68 +124,5 @@ impl ToolVitals {
         recent.truncate(REMEMBERED - 1);
         recent.push_front(took);
         usual.filter(|usual| took > *usual * 10)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Served {
-    FromMemory,
-    ByApp { took: Duration, failed: bool },
-}
-
-#[derive(Default)]
-pub(crate) struct Counts {
-    recycled: AtomicU64,
-    sent: AtomicU64,
-    errors: AtomicU64,
-    total_micros: AtomicU64,
-    max_micros: AtomicU64,
-}
-
-/// [`Counts`] at one moment. The times are of the calls that reached the app.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Figures {
-    pub(crate) calls: u64,
-    pub(crate) errors: u64,
-    pub(crate) served_from_memory: u64,
-    pub(crate) avg_ms: f64,
-    pub(crate) max_ms: f64,
-}
-
-impl Counts {
-    pub(crate) fn add(&self, served: Served) {
-        let Served::ByApp { took, failed } = served else {
-            self.recycled.fetch_add(1, Relaxed);
-            return;
-        };
-        let micros = took.as_micros().try_into().unwrap_or(u64::MAX);
-        self.sent.fetch_add(1, Relaxed);
-        self.total_micros.fetch_add(micros, Relaxed);
-        if micros > self.max_micros.load(Relaxed) {
-            self.max_micros.fetch_max(micros, Relaxed);
-        }
-        if failed {
-            self.errors.fetch_add(1, Relaxed);
-        }
-    }
-
-    pub(crate) fn reset(&self) {
-        let Self { recycled, sent, errors, total_micros, max_micros } = self;
-        for count in [recycled, sent, errors, total_micros, max_micros] {
-            count.store(0, Relaxed);
-        }
-    }
-
-    pub(crate) fn figures(&self) -> Figures {
-        let (sent, recycled) = (self.sent.load(Relaxed), self.recycled.load(Relaxed));
-        let ms = |micros: u64| (micros / 10) as f64 / 100.0;
-        Figures {
-            calls: sent + recycled,
-            errors: self.errors.load(Relaxed),
-            served_from_memory: recycled,
-            avg_ms: ms(self.total_micros.load(Relaxed) / sent.max(1)),
-            max_ms: ms(self.max_micros.load(Relaxed)),
-        }
     }
 }

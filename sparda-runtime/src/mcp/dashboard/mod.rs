@@ -1,32 +1,17 @@
 //! The operator's dashboard: one page, which holds no data and asks for it with the operator key.
 
+mod data;
+
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderName, HeaderValue, header::CONTENT_SECURITY_POLICY};
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use sparda_core::manifest::Effect;
 
 use super::{Response, respond};
-use crate::call::catalog::Catalog;
 
 pub(super) fn page() -> Response {
     PAGE.response()
-}
-
-/// What the statistics leave out: the tools' routes, and those that are disabled.
-pub(super) fn tools(app: &str, catalog: &Catalog) -> Value {
-    let snapshot = catalog.snapshot();
-    let tools = snapshot.all().filter(|tool| tool.backend().is_some()).map(|tool| {
-        json!({
-            "name": tool.name,
-            "route": tool.route().map(ToString::to_string),
-            "writes": tool.effect == Effect::Write,
-            "disabled": tool.disabled,
-        })
-    });
-    json!({ "app": app, "tools": tools.collect::<Vec<_>>() })
 }
 
 const SCRIPT: &str = concat!(

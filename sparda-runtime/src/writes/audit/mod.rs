@@ -2,12 +2,14 @@
 
 mod history;
 mod sink;
+mod story;
 
 use std::{fmt::Display, fs::File, io, sync::Arc};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 
+pub(super) use self::story::{Label, State};
 use self::{
     history::History,
     sink::{Destination, Need, Sink},
@@ -20,13 +22,13 @@ use crate::{
     base::{
         caller::Caller,
         clock,
-        events::{self, Events, Source},
-        json::{self, JsonText},
+        events::Events,
+        json::{self, JsonText, diff, raw},
         refusal::Refusal,
         settings::Settings,
-        text::mask,
+        text::{self, mask},
     },
-    call::{Step, telemetry},
+    call::Step,
     exchange::shape::fit::Abridged,
 };
 
@@ -44,6 +46,8 @@ pub(super) enum Event {
     },
     /// The client turned the form down, and the write still waits for the operator.
     ClientDeclined,
+    /// Its token ran out, with or without an approval, and nothing was sent.
+    Expired,
     /// The intent. It is on disk before the app is touched.
     Started,
     /// It was stopped before reaching the app.
@@ -88,6 +92,14 @@ pub(super) struct Line {
     route: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<JsonText>,
+    /// Whether it was refused because its target had changed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stale: bool,
+    /// These two are only for its `story`, since they can hold a part of a reply.
+    #[serde(skip)]
+    pub(super) label: Label,
+    #[serde(skip)]
+    pub(super) reason: Option<String>,
 }
 
 impl Line {
@@ -109,6 +121,9 @@ impl Line {
             caller: caller.id.to_string(),
             route: step.tool.route().map(ToString::to_string),
             arguments,
+            stale: false,
+            label: Label::of_request(step.request.method.as_str(), &step.shown_path()),
+            reason: None,
         }
     }
 
@@ -119,6 +134,11 @@ impl Line {
     }
 
     pub(super) fn about(pending: &Pending, event: Event) -> Self {
+        let first = &pending.steps[0].shown;
+        let label = match &pending.review {
+            Some(review) => Label::of(review),
+            None => Label::of_request(&first.method, &first.path),
+        };
         Self {
             id: pending.id.clone(),
             event,
@@ -129,6 +149,9 @@ impl Line {
             caller: pending.caller.clone(),
             route: None,
             arguments: None,
+            stale: false,
+            label,
+            reason: None,
         }
     }
 
@@ -136,29 +159,24 @@ impl Line {
         if steps == 1 { self } else { Self { step: Some(step), steps: Some(steps), ..self } }
     }
 
-    /// Tells the event log and the metrics.
-    fn report(&self, events: &Events) {
-        let (name, status, message) = match self.event {
-            Event::Requested => ("requested", 202, "Requested.".to_owned()),
-            Event::Approved { by } => ("approved", 200, format!("Approved by the {by}.")),
-            Event::Declined { by } => ("declined", 403, format!("Declined by the {by}.")),
-            Event::ClientDeclined => {
-                let message = "The client turned the form down. The operator can still decide.";
-                ("client_declined", 202, message.to_owned())
+    /// Adds why a step was held back.
+    pub(super) fn explained_by(mut self, refusal: &Refusal) -> Self {
+        let changed = refusal.details.iter().find(|(key, _)| *key == "changed");
+        let reason = match changed {
+            Some((_, fields)) => {
+                let fields: Vec<_> = raw::items(fields).filter_map(raw::string).collect();
+                let what = if fields == [diff::WHOLE] {
+                    "all of it".to_owned()
+                } else {
+                    fields.join(", ")
+                };
+                format!("Its target changed after the preview: {what}.")
             }
-            Event::Started => return telemetry::write_moved(&self.tool, "started"),
-            Event::NotStarted => return,
-            // One plan must not crowd everything else out of the event log.
-            Event::Finished { status: ..400 } if self.step < self.steps => {
-                return telemetry::write_moved(&self.tool, "finished");
-            }
-            Event::Refused { status } => ("refused", status, "Stopped before the app.".to_owned()),
-            Event::Finished { status } => ("finished", status, "Ran once.".to_owned()),
-            Event::Unknown => ("outcome_unknown", 504, "Sent, with no known outcome.".to_owned()),
+            None => refusal.message.clone(),
         };
-        telemetry::write_moved(&self.tool, name);
-        let event = events::Event::new(Source::Confirm, &self.caller, &self.tool, status, message);
-        events.record(event);
+        self.stale = changed.is_some();
+        self.reason = Some(text::for_log(&reason, 300));
+        self
     }
 }
 

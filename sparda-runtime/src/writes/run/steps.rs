@@ -14,6 +14,7 @@ use crate::{
     call::{
         Step,
         dispatch::{GRACE, Pass},
+        health::complaint,
     },
     exchange::{
         answer::Answer,
@@ -201,7 +202,7 @@ impl Run {
             }
             Err(failure @ Failure::Panicked) => {
                 let status = failure.status();
-                self.note(index, Event::Finished { status }).await;
+                self.note_answer(index, status, Err(&failure)).await;
                 self.note_not_started(index + 1).await;
                 let answer = Answer::from(Refusal::from(failure)).with("instruction", READ_IT);
                 return Err((answer, Fate::Finished { status, data: None }));
@@ -216,7 +217,7 @@ impl Run {
                 return Err((answer, Fate::Lost));
             }
         };
-        self.note(index, Event::Finished { status: answered.status }).await;
+        self.note_answer(index, answered.status, answered.reply.as_deref()).await;
         if answered.status >= 400 {
             self.note_not_started(index + 1).await;
         }
@@ -238,7 +239,10 @@ impl Run {
     /// the token is given back, so that a person need not approve the same plan again.
     async fn refuse(&self, index: usize, refusal: Refusal) -> End {
         let status = refusal.status;
-        self.note(index, Event::Refused { status }).await;
+        let step = &self.plan.steps[index];
+        self.call.call().count_refusal(&step.tool);
+        let line = self.line(index, step, Event::Refused { status });
+        self.writes.audit.note(line.explained_by(&refusal)).await;
         let has_token = matches!(self.warrant, Warrant::Token(_));
         let end = match (index, status) {
             (0, 429 | 503) if has_token => {
@@ -300,6 +304,14 @@ impl Run {
 
     fn survey(&self) -> Survey<'_> {
         Survey::new(self.call.call(), &self.writes.room.offload, self.plan.len())
+    }
+
+    async fn note_answer(&self, index: usize, status: u16, reply: Result<&Reply, &Failure>) {
+        let mut line = self.line(index, &self.plan.steps[index], Event::Finished { status });
+        if status >= 400 {
+            line.reason = Some(complaint::of(reply));
+        }
+        self.writes.audit.note(line).await;
     }
 
     async fn note_not_started(&self, index: usize) {
