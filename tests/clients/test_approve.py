@@ -128,11 +128,12 @@ async def test_a_pipe_cannot_approve(desk: Desk) -> None:
         assert (await confirm(client, token))["state"] == "awaiting_approval"
 
 
-async def test_tools_asks_before_it_writes(shop: Shop, desk: Desk) -> None:
+async def test_tools_shows_the_review_before_it_writes(shop: Shop, desk: Desk) -> None:
     words = ["orders", "patch_orders_by_id", "--arg", "id=30005", "--arg", "body.note=42"]
     async with connect(desk, "auto"):
         with terminal(desk, "tools", *words) as screen:
-            screen.read_until("Run this write?")
+            screen.read_until("Approve?")
+            assert f'note: from "{BEFORE}" to "42"' in screen.shown.decode()
             assert note(shop) == BEFORE
             screen.type("y")
             screen.read_until('"proof"')

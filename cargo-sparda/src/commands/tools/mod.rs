@@ -2,6 +2,7 @@
 
 mod answer;
 mod arguments;
+mod confirm;
 
 use std::{
     fs,
@@ -9,7 +10,6 @@ use std::{
 };
 
 use clap::Args;
-use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use sparda_core::text::inert;
 use sparda_gen::{
@@ -20,15 +20,12 @@ use sparda_gen::{
 use self::{
     answer::{Answer, indented},
     arguments::Argument,
+    confirm::confirm,
 };
 use super::{Format, block_on};
 use crate::{
     home::Home,
-    remote::{
-        Address, Remote, Trouble,
-        message::{CAPABILITIES_KEY, Message},
-        scripts,
-    },
+    remote::{Address, Remote, message::Message, scripts},
     terminal,
 };
 
@@ -176,32 +173,4 @@ async fn first_present<'s>(
         }
     }
     Err(Failure(absences))
-}
-
-/// Puts a previewed write to the person at the terminal, as a client with elicitation would.
-async fn confirm(server: &Remote, preview: Answer) -> Result<Answer, Trouble> {
-    #[derive(Deserialize)]
-    struct Previewed<'a> {
-        #[serde(borrow)]
-        preview: &'a RawValue,
-    }
-    let Ok(Previewed { preview: request }) = serde_json::from_str(&preview.text) else {
-        return Ok(preview);
-    };
-    if terminal::ask(&format!("{}\nRun this write? [y/N]", indented(request.get()))) != Some(true) {
-        return Ok(preview);
-    }
-    let mut params = json!({
-        "name": "sparda_confirm",
-        "arguments": { "token": preview.value["confirm"] },
-        "_meta": { CAPABILITIES_KEY: { "elicitation": { "form": {} } } },
-    });
-    let mut result = server.ask(&Message::stateless("tools/call", params.clone())).await?;
-    if let Some(questions) = result["inputRequests"].as_object() {
-        let yes = json!({ "action": "accept", "content": { "approve": true } });
-        params["inputResponses"] = questions.keys().map(|key| (key.clone(), yes.clone())).collect();
-        params["requestState"] = result["requestState"].clone();
-        result = server.ask(&Message::stateless("tools/call", params)).await?;
-    }
-    Ok(Answer::of(&result))
 }
