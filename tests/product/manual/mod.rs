@@ -1,6 +1,7 @@
 //! The manual is true: its examples compile or run, and its links lead somewhere.
 //!
-//! `.ci/install` runs the README's commands, and `tests/clients/manual.test.ts` the clients'.
+//! `.ci/install` runs the commands of the README and the tutorial, and
+//! `tests/clients/manual.test.ts` the clients'.
 
 mod answers;
 mod code;
