@@ -34,19 +34,21 @@ pub(super) async fn preview(
     // A plan that the breaker would stop is better refused before a person is asked about it.
     let pass = plan.admit(&writes.dispatcher, caller)?;
     let needs_person = plan.policy.needs_person();
+    let guarded = plan.guarded();
     // A person is also told which record a create or an action happens in.
-    let wanted = if needs_person { plan.exact_targets() } else { plan.guarded() };
+    let wanted = if needs_person { plan.exact_targets() } else { guarded.clone() };
     let sights = Survey::new(call, &writes.room.offload, plan.len()).look(&wanted).await;
     drop(pass);
     overwrite::check(&plan, &sights)?;
-    let steps = pending_steps(&plan, &sights);
+    let guarding = guarding(&guarded, &sights);
+    let steps = pending_steps(&plan, &guarding);
     let asker = review::caller(call, &writes.settings, needs_person).await;
-    let review = review_of(asker, &plan, &steps, &sights);
+    let review = review_of(asker, &plan, &guarded, &steps, &sights);
     let assessment = Assessment {
         risk: review.risk,
         decision: plan.policy,
         reasons: review.reasons.clone(),
-        checks: checks(&plan, &sights),
+        checks: checks(&guarding),
     };
 
     let token = format!("{}.{}", writes.store.id(), crypto::random_hex::<16>());
@@ -75,10 +77,11 @@ pub(super) async fn preview(
         return Err(unrecorded);
     }
 
-    let person = if needs_person { " A person will then be asked." } else { "" };
-    let instruction = format!(
-        "Nothing has changed yet. To go ahead, call sparda_confirm with this token.{person}"
-    );
+    let instruction = if needs_person {
+        "Nothing has changed yet. Call sparda_confirm to ask a person."
+    } else {
+        "Nothing has changed yet. To go ahead, call sparda_confirm."
+    };
     Ok(Answer::undecided("awaiting_confirmation")
         .with("confirm", token)
         .with("preview", Preview::of(&plan, &pending))
@@ -87,8 +90,8 @@ pub(super) async fn preview(
         .with("spardingProof", assessment))
 }
 
-fn pending_steps(plan: &Plan, sights: &[Option<Sight>]) -> Vec<PendingStep> {
-    let steps = plan.steps.iter().zip(guarding(plan, sights)).map(|(step, sight)| PendingStep {
+fn pending_steps(plan: &Plan, guarding: &[Option<&Sight>]) -> Vec<PendingStep> {
+    let steps = plan.steps.iter().zip(guarding).map(|(step, sight)| PendingStep {
         tool: step.tool.name.to_string(),
         arguments: step.arguments.clone(),
         shown: Shown::of(step),
@@ -99,21 +102,20 @@ fn pending_steps(plan: &Plan, sights: &[Option<Sight>]) -> Vec<PendingStep> {
 
 /// For each step, what was seen of the target that it changes or deletes.
 fn guarding<'a>(
-    plan: &'a Plan,
+    guarded: &[Option<&Target>],
     sights: &'a [Option<Sight>],
-) -> impl Iterator<Item = Option<&'a Sight>> {
-    let steps = plan.steps.iter().zip(sights);
-    steps.map(|(step, sight)| if target::alters(step) { sight.as_ref() } else { None })
+) -> Vec<Option<&'a Sight>> {
+    guarded.iter().zip(sights).map(|(target, sight)| target.and(sight.as_ref())).collect()
 }
 
 fn review_of(
     asker: Caller,
     plan: &Plan,
+    guarded: &[Option<&Target>],
     stored: &[PendingStep],
     sights: &[Option<Sight>],
 ) -> Review {
     let unseen: Vec<_> = (0..plan.len()).map(|at| why_unseen(plan, at, &sights[at])).collect();
-    let guarded = plan.guarded();
     let mut altered = BTreeSet::new();
     let mut steps = Vec::new();
     for (index, step) in plan.steps.iter().enumerate() {
@@ -216,9 +218,9 @@ struct Check {
 
 /// Only those that a plan can fail and still be previewed. That the arguments are valid, or that
 /// the request is in the audit log, goes without saying.
-fn checks(plan: &Plan, sights: &[Option<Sight>]) -> Vec<Check> {
+fn checks(guarding: &[Option<&Sight>]) -> Vec<Check> {
     let mut checks = Vec::new();
-    let sights: Vec<_> = guarding(plan, sights).flatten().collect();
+    let sights: Vec<_> = guarding.iter().flatten().copied().collect();
     if sights.is_empty() {
         return checks;
     }
@@ -227,6 +229,10 @@ fn checks(plan: &Plan, sights: &[Option<Sight>]) -> Vec<Check> {
     if are_read {
         let passed = sights.into_iter().flatten().all(|baseline| baseline.exists);
         checks.push(Check { name: "target_exists", passed });
+    }
+    // The preview of several steps is a summary, so it tells only of what is amiss.
+    if guarding.len() > 1 {
+        checks.retain(|check| !check.passed);
     }
     checks
 }
