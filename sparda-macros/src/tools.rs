@@ -33,6 +33,7 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
         quote!((#relative, ::core::include_str!(#file)))
     });
     let features = required_features(&config);
+    let templates = (!config.templates.is_empty()).then(|| quote!(.__with_templates()));
     quote!({
         // rustc expands a macro again only when a file that it has read changes. Unused constants
         // make it read them, and put nothing in the binary.
@@ -46,6 +47,7 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
             ::core::include_str!(#config_file),
             &[#(#files),*],
         )
+        #templates
     })
 }
 

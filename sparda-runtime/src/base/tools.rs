@@ -1,6 +1,9 @@
 //! The value that `sparda::tools!()` expands to.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use http::HeaderMap;
 use sparda_core::{
@@ -11,6 +14,19 @@ use tracing::Span;
 
 /// Makes a call's span a child of the trace that the headers name.
 pub(crate) type SpanHook = Arc<dyn Fn(&Span, &HeaderMap) + Send + Sync>;
+
+/// The contents of the app's files, by the names that `sparda.json` gives them.
+pub(crate) type Texts = BTreeMap<String, String>;
+
+/// The app's own templates, parsed.
+pub(crate) trait TemplateEngine: Send + Sync {
+    /// The variables that a template mentions.
+    fn variables(&self, template: &str) -> Vec<&str>;
+
+    fn fill(&self, template: &str, values: &serde_json::Value) -> Result<String, String>;
+}
+
+type ParseTemplates = fn(&Texts) -> Result<Box<dyn TemplateEngine>, String>;
 
 /// An app's generated tools and its `sparda.json`, ready to be mounted.
 ///
@@ -28,6 +44,7 @@ pub struct Tools {
     pub(crate) config: Result<Config, ConfigError>,
     pub(crate) files: &'static [(&'static str, &'static str)],
     pub(crate) on_span: Option<SpanHook>,
+    pub(crate) parse_templates: Option<ParseTemplates>,
     variables: HashMap<String, String>,
 }
 
@@ -44,6 +61,7 @@ impl Tools {
             config: Config::parse(config),
             files,
             on_span: None,
+            parse_templates: None,
             variables: HashMap::new(),
         }
     }

@@ -25,7 +25,7 @@ use crate::{
         refusal::Refusal,
         settings::{Settings, SetupError},
         text,
-        tools::Tools,
+        tools::{Texts, Tools},
     },
     call::{
         Builtin, Call, Called, Outcome,
@@ -77,7 +77,7 @@ pub(crate) fn tools(
     let discovery = Discovery {
         search: Search::default(),
         pages: texts(tools, &settings.config.docs)?,
-        templates: Templates::new(texts(tools, &settings.config.templates)?, host)?,
+        templates: Templates::new(tools, texts(tools, &settings.config.templates)?, host)?,
         scripts,
         budget: limits.result_bytes,
     };
@@ -85,9 +85,6 @@ pub(crate) fn tools(
     tool.listed = Listed::Always;
     Ok(vec![tool, disabled::tool(limits.result_bytes)])
 }
-
-/// The contents of the app's files, by the names that `sparda.json` gives them.
-type Texts = BTreeMap<String, String>;
 
 fn texts(tools: &Tools, paths: &BTreeMap<String, String>) -> Result<Texts, SetupError> {
     let read = |(name, path): (&String, &String)| {

@@ -36,7 +36,7 @@ pub fn tools(
     config: Config,
     files: &'static [(&'static str, &'static str)],
 ) -> Tools {
-    let mut tools = Tools::__new(manifest, "", files);
+    let mut tools = Tools::__new(manifest, "", files).__with_templates();
     tools.config = Ok(config);
     tools
 }

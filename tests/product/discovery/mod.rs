@@ -61,7 +61,8 @@ fn shop_router() -> Router {
 
 /// An app with no routes, which has these files and this `sparda.json`.
 fn app_with_files(config: Value, files: &'static [(&'static str, &'static str)]) -> Server {
-    Server::new(Router::new(), Tools::__new(large::manifest(0), &config.to_string(), files))
+    let tools = Tools::__new(large::manifest(0), &config.to_string(), files);
+    Server::new(Router::new(), tools.__with_templates())
 }
 
 #[track_caller]

@@ -47,8 +47,9 @@ async fn the_template_gives_rust() {
     let config = json!({ "version": 1, "templates": { "job": "job.tera" } }).to_string();
     let manifest = Manifest { app: "app", ..Manifest::EMPTY };
     let scratch = Scratch::default();
-    let tools =
-        scratch.prepare(Tools::__new(manifest, &config, vec![("job.tera", template)].leak()));
+    let tools = scratch.prepare(
+        Tools::__new(manifest, &config, vec![("job.tera", template)].leak()).__with_templates(),
+    );
     let client = Client::in_process(sparda::axum::mount(Router::new(), tools));
 
     let args = json!({ "about": "Empties old carts.", "name": "SweepCarts", "cron": "0 3 * * *" });

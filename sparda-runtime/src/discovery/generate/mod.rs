@@ -1,23 +1,21 @@
-//! `generate`: Rust from a tera template. It returns text and writes nothing.
+//! `generate`: Rust from a template. It returns text and writes nothing.
 
 mod builtin;
-mod dialect;
+mod own;
 mod rust;
-
-use std::sync::OnceLock;
 
 use serde_json::{Map, Value, json};
 use sparda_core::schema;
-use tera::{Context, ErrorKind, Tera};
 
 use self::builtin::BUILTINS;
-use super::{Texts, browse::Command, invalid, unknown};
+use super::{browse::Command, invalid, unknown};
 use crate::{
     base::{
         json::{Fields, Json},
         refusal::Refusal,
         settings::SetupError,
         text,
+        tools::{TemplateEngine, Texts, Tools},
     },
     call::catalog::Catalog,
     exchange::arguments::Schema,
@@ -29,8 +27,7 @@ const LARGEST_ARGUMENTS: usize = 32 << 10;
 pub(super) struct Templates {
     /// The app's own, which take the place of built-in ones of the same name.
     own: Texts,
-    own_engine: Option<Tera>,
-    builtin_engine: OnceLock<Result<Tera, String>>,
+    own_engine: Option<Box<dyn TemplateEngine>>,
     host: Host,
 }
 
@@ -44,15 +41,12 @@ pub(super) struct Host {
 
 impl Templates {
     /// The app's templates are parsed now, so that a mistake is found by whoever made it.
-    pub(super) fn new(own: Texts, host: Host) -> Result<Self, SetupError> {
-        let own_engine = (!own.is_empty()).then(|| rust::engine(&own)).transpose();
-        let broken = |error| SetupError(format!("a template in sparda.json is invalid: {error}"));
-        Ok(Self {
-            own_engine: own_engine.map_err(broken)?,
-            own,
-            builtin_engine: OnceLock::new(),
-            host,
-        })
+    pub(super) fn new(tools: &Tools, own: Texts, host: Host) -> Result<Self, SetupError> {
+        let own_engine = tools.parse_templates.map(|parse| parse(&own)).transpose();
+        let own_engine = own_engine.map_err(|error| {
+            SetupError(format!("a template in sparda.json is invalid: {error}"))
+        })?;
+        Ok(Self { own, own_engine, host })
     }
 
     pub(super) fn answer(
@@ -70,18 +64,15 @@ impl Templates {
         }
         let schema = self.schema(name).ok_or_else(|| unknown("template", name, self.names()))?;
         Schema::new(schema).validate(&mut args, self.host.nesting)?;
-        let (engine, (name, values)) = match (self.own_engine(name), builtin::find(name)) {
-            (None, Some(builtin)) => {
-                (self.builtin_engine()?, builtin.instantiate(&self.host, catalog, &args)?)
+        let code = match (self.own_engine(name), builtin::find(name)) {
+            (Some(engine), _) => {
+                let values = serde_json::from_str(&args.to_text()).map_err(invalid)?;
+                engine.fill(name, &values).map_err(|cause| invalid(text::excerpt(&cause, 400)))?
             }
-            (engine, _) => (
-                engine.ok_or_else(|| unknown("template", name, self.names()))?,
-                (name.to_owned(), serde_json::from_str(&args.to_text()).map_err(invalid)?),
-            ),
+            (None, Some(builtin)) => builtin.code(&self.host, catalog, &args)?,
+            (None, None) => return Err(unknown("template", name, self.names())),
         };
-        let code =
-            Context::from_serialize(&values).and_then(|values| engine.render(&name, &values));
-        Ok(Fields::default().with("code", code.map_err(refusal)?))
+        Ok(Fields::default().with("code", code))
     }
 
     fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -107,18 +98,13 @@ impl Templates {
         let Some(engine) = self.own_engine(name) else {
             return builtin::find(name).map(|builtin| (builtin.schema)());
         };
-        let variables = engine.get_template_variables(name).ok()?.into_iter();
+        let variables = engine.variables(name).into_iter();
         let properties: Map<_, _> = variables.map(|name| (name.to_owned(), json!({}))).collect();
         Some(json!({ "type": "object", "properties": properties, "additionalProperties": false }))
     }
 
-    fn own_engine(&self, name: &str) -> Option<&Tera> {
-        self.own_engine.as_ref().filter(|_| self.own.contains_key(name))
-    }
-
-    fn builtin_engine(&self) -> Result<&Tera, Refusal> {
-        let engine = self.builtin_engine.get_or_init(|| rust::engine(&dialect::sources()));
-        engine.as_ref().map_err(|error| Refusal::new(500, error))
+    fn own_engine(&self, name: &str) -> Option<&dyn TemplateEngine> {
+        if self.own.contains_key(name) { self.own_engine.as_deref() } else { None }
     }
 }
 
@@ -126,14 +112,4 @@ impl Templates {
 fn opening_comment(source: &str) -> Option<String> {
     let (comment, _) = source.trim_start().strip_prefix("{#")?.split_once("#}")?;
     Some(comment.trim_matches('-').split_whitespace().collect::<Vec<_>>().join(" "))
-}
-
-fn refusal(error: tera::Error) -> Refusal {
-    let message = match error.kind() {
-        ErrorKind::RenderingError(report) => report.message().to_owned(),
-        // The output is a string, so only the escaping can have failed.
-        ErrorKind::Io(_) => rust::NOT_A_WORD.to_owned(),
-        _ => error.to_string(),
-    };
-    invalid(text::excerpt(&message, 400))
 }

@@ -1,18 +1,31 @@
 //! What the built-in templates need to know of each framework.
 
-use super::rust;
+use super::structs::FROM_FORM;
 use crate::{
     base::refusal::Refusal,
-    discovery::{Texts, invalid},
+    discovery::{generate::rust, invalid},
 };
 
 pub(super) struct Dialect {
-    /// Also the folder of its templates.
     pub(super) name: &'static str,
-    /// The framework's own copy of serde, for an app that may not depend on it.
-    pub(super) serde: Option<&'static str>,
-    /// With none, a path's parameters are arguments of the handler, and no struct's fields.
-    pub(super) params_derive: Option<&'static str>,
+
+    // Its templates.
+    pub(super) handler: &'static str,
+    pub(super) resource: &'static str,
+    pub(super) test: &'static str,
+
+    // A handler's parameters, with `{}` in place of the type.
+    pub(super) state: &'static str,
+    /// With none, each parameter of the path is one of the handler's, and no struct's field.
+    pub(super) params: Option<&'static str>,
+    pub(super) query: &'static str,
+    pub(super) body: &'static str,
+
+    /// The types that a handler replies with.
+    pub(super) json: &'static str,
+    pub(super) empty_reply: &'static str,
+    /// A line that names the framework's own copy of serde, for an app that may not depend on it.
+    pub(super) serde: &'static str,
     pub(super) query_derive: &'static str,
     /// What stands around the name of a parameter, and of one that takes the rest of the path.
     param: [&'static str; 2],
@@ -20,45 +33,58 @@ pub(super) struct Dialect {
     rest_type: &'static str,
 }
 
+pub(super) static DIALECTS: [Dialect; 3] = [AXUM, ACTIX, ROCKET];
+
 const AXUM: Dialect = Dialect {
     name: "axum",
-    serde: None,
-    params_derive: Some("Deserialize"),
+    handler: include_str!("templates/axum/handler.rs.in"),
+    resource: include_str!("templates/axum/resource.rs.in"),
+    test: include_str!("templates/axum/test.rs.in"),
+    state: "State(state): State<{}>",
+    params: Some("Path(params): Path<{}>"),
+    query: "Query(query): Query<{}>",
+    body: "Json(body): Json<{}>",
+    json: "Json",
+    empty_reply: "StatusCode",
+    serde: "",
     query_derive: "Deserialize",
     param: ["{", "}"],
     rest: ["{*", "}"],
     rest_type: "String",
 };
 
-pub(super) static DIALECTS: [Dialect; 3] = [
-    AXUM,
-    Dialect { name: "actix", rest: ["{", ":.*}"], ..AXUM },
-    Dialect {
-        name: "rocket",
-        serde: Some("rocket::serde"),
-        params_derive: None,
-        query_derive: "FromForm",
-        param: ["<", ">"],
-        rest: ["<", "..>"],
-        rest_type: "std::path::PathBuf",
-    },
-];
+const ACTIX: Dialect = Dialect {
+    name: "actix",
+    handler: include_str!("templates/actix/handler.rs.in"),
+    resource: include_str!("templates/actix/resource.rs.in"),
+    test: include_str!("templates/actix/test.rs.in"),
+    state: "state: web::Data<{}>",
+    params: Some("params: web::Path<{}>"),
+    query: "query: web::Query<{}>",
+    body: "body: web::Json<{}>",
+    json: "web::Json",
+    empty_reply: "HttpResponse",
+    rest: ["{", ":.*}"],
+    ..AXUM
+};
 
-/// Every built-in template, and the parts that they share, by name.
-pub(super) fn sources() -> Texts {
-    macro_rules! files {
-        ($($name:literal)*) => {
-            [$(($name, include_str!(concat!("templates/", $name, ".rs.tera")))),*]
-        };
-    }
-    let files = files!(
-        "assertion" "fields" "message" "structs" "table"
-        "actix/handler" "actix/resource" "actix/test"
-        "axum/handler" "axum/resource" "axum/test"
-        "rocket/handler" "rocket/resource" "rocket/test"
-    );
-    files.map(|(name, source)| (name.to_owned(), source.replace("\r\n", "\n"))).into()
-}
+const ROCKET: Dialect = Dialect {
+    name: "rocket",
+    handler: include_str!("templates/rocket/handler.rs.in"),
+    resource: include_str!("templates/rocket/resource.rs.in"),
+    test: include_str!("templates/rocket/test.rs.in"),
+    state: "state: &State<{}>",
+    params: None,
+    query: "query: {}",
+    body: "body: Json<{}>",
+    json: "Json",
+    empty_reply: "Status",
+    serde: "#[serde(crate = \"rocket::serde\")]\n",
+    query_derive: FROM_FORM,
+    param: ["<", ">"],
+    rest: ["<", "..>"],
+    rest_type: "std::path::PathBuf",
+};
 
 /// A path's parameter, and the type that it has unless another is given.
 type Param<'a> = (&'a str, &'static str);
@@ -91,7 +117,7 @@ impl Dialect {
     fn param_name(&self, name: &str) -> Result<String, Refusal> {
         let ident = rust::snake(name).map_err(invalid)?;
         match ident.trim_start_matches("r#") {
-            _ if self.params_derive.is_some() => Ok(name.to_owned()),
+            _ if self.params.is_some() => Ok(name.to_owned()),
             taken @ ("state" | "query" | "body") => Err(invalid(format_args!(
                 "`path`: the handler needs the name `{taken}`. Give the parameter another."
             ))),
