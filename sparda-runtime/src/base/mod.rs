@@ -15,5 +15,6 @@ pub(crate) mod room;
 pub(crate) mod settings;
 
 pub(crate) mod store;
+pub(crate) mod task;
 pub(crate) mod text;
 pub(crate) mod tools;

@@ -15,6 +15,8 @@ use std::{
 use tokio::sync::{Notify, Semaphore};
 use tracing::{Dispatch, Span, dispatcher};
 
+use super::task;
+
 /// Up to this many bytes, the work costs little more than a change of thread would.
 pub(crate) const SMALL: usize = 64 << 10;
 
@@ -76,7 +78,7 @@ impl Offload {
         let turn = self.0.clone().acquire_owned().await;
         let subscriber = dispatcher::get_default(Dispatch::clone);
         let span = Span::current();
-        let job = tokio::task::spawn_blocking(move || {
+        let job = task::blocking(move || {
             // The job keeps its turn even if its caller has left.
             let _turn = turn;
             dispatcher::with_default(&subscriber, || {

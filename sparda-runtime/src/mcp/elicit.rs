@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::sessions::Roaming;
 use crate::{
-    base::{crypto::Digest, json::diff},
+    base::{crypto::Digest, json::diff, task},
     call::{Question, Verdict},
     writes::approval::PATIENCE,
 };
@@ -79,7 +79,7 @@ pub(super) async fn ask(
         () = tokio::time::sleep(PATIENCE) => {}
     }
     // This closes the dialog. The call does not wait for a client that has stopped reading.
-    tokio::spawn(tokio::time::timeout(PATIENCE, asked.cancel(None)));
+    task::spawn(tokio::time::timeout(PATIENCE, asked.cancel(None)));
     Verdict::Dismiss
 }
 

@@ -20,6 +20,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Response, body};
+use crate::base::task;
 
 const A_WHILE: Duration = Duration::from_secs(15);
 
@@ -58,7 +59,7 @@ impl Subscriptions {
         let last = stream::iter([Ok(Frame::data(body::event(last.to_string().as_bytes())))]);
         let (head, events) = response.into_parts();
         let (sender, mut receiver) = mpsc::channel(1);
-        tokio::spawn(relay(events, sender, ended));
+        task::spawn(relay(events, sender, ended));
         let events = stream::poll_fn(move |context| receiver.poll_recv(context));
         let frames = events.take_until(ending).chain(last);
         Response::from_parts(head, BodyExt::boxed(StreamBody::new(frames)))

@@ -18,7 +18,10 @@ use http_body_util::{BodyExt, combinators::BoxBody};
 use parking_lot::Mutex;
 
 use super::Response;
-use crate::base::room::{Gauge, Lease};
+use crate::base::{
+    room::{Gauge, Lease},
+    task,
+};
 
 /// A page of data, with its framing, fits in one.
 const PIECE: usize = 128 << 10;
@@ -68,7 +71,7 @@ impl Outgoing {
         let lease = self.gauge.overdraw(bytes.len());
         let unsent = Arc::new(Mutex::new(Some(Unsent { bytes, _lease: lease })));
         if is_large {
-            tokio::spawn(free_if_unread(Arc::downgrade(&unsent)));
+            task::spawn(free_if_unread(Arc::downgrade(&unsent)));
         }
         self.unsent = Some(unsent);
         Poll::Ready(Some(()))

@@ -13,6 +13,7 @@ use std::{
     sync::LazyLock,
 };
 
+use futures_util::future::BoxFuture;
 use tracing::{
     Dispatch, Event, Instrument, Level, Metadata, Subscriber,
     dispatcher::{self, DefaultGuard},
@@ -32,7 +33,7 @@ thread_local! {
 }
 
 /// Runs a part of rmcp, and any message loop that it starts, without its `INFO` lines.
-pub(super) async fn quietly<T>(work: impl Future<Output = T>) -> T {
+pub(super) async fn quietly<T>(work: BoxFuture<'_, T>) -> T {
     // An app that hides the lines itself, or asks for more than them, is left alone.
     let is_noisy = tracing::event_enabled!(target: "rmcp::service", Level::INFO)
         && !tracing::event_enabled!(target: "rmcp::service", Level::DEBUG);

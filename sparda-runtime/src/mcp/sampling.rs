@@ -16,7 +16,10 @@ use rmcp::{
 use tokio_util::sync::CancellationToken;
 
 use super::sessions::Session;
-use crate::learn::antibodies::{Antibodies, Model, Prompt};
+use crate::{
+    base::task,
+    learn::antibodies::{Antibodies, Model, Prompt},
+};
 
 /// If the client offers sampling, makes its model available for as long as the session lasts.
 pub(super) fn lend(
@@ -32,7 +35,7 @@ pub(super) fn lend(
     let lending = async move {
         antibodies.borrow(session.owner, model, session.closed.cancelled()).await;
     };
-    tokio::spawn(shutdown.run_until_cancelled_owned(lending));
+    task::spawn(shutdown.run_until_cancelled_owned(lending));
 }
 
 struct Sampler(Peer<RoleServer>);

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use futures_util::FutureExt;
 use http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -28,6 +29,7 @@ use crate::{
         refusal::Refusal,
         room::{Lease, Room},
         settings::Settings,
+        task,
     },
     call::{Call, Outcome, Pipeline, Question, catalog::Tool},
     discovery,
@@ -157,7 +159,7 @@ impl Server {
             }
             Some(())
         };
-        tokio::spawn(self.shutdown.clone().run_until_cancelled_owned(informing));
+        task::spawn(self.shutdown.clone().run_until_cancelled_owned(informing));
     }
 }
 
@@ -233,7 +235,7 @@ impl ServerHandler for Server {
         let caller = &arrival(&context.extensions)?.caller;
         let counted = self.pipeline.call_as(caller, false).count().await;
         counted.map_err(|refusal| ErrorData::internal_error(refusal.message, None))?;
-        Ok(resources::read(&self.held, caller.id, &request.uri, &self.room).await?.into())
+        Ok(resources::read(&self.held, caller.id, &request.uri, &self.room).boxed().await?.into())
     }
 
     async fn call_tool(
@@ -247,7 +249,7 @@ impl ServerHandler for Server {
         };
         let answering = self.respond(&request, &tool, arrival(&context.extensions)?, &context);
         let cancelled = || ErrorData::internal_error("The call was cancelled.", None);
-        context.ct.run_until_cancelled(answering).await.ok_or_else(cancelled)
+        context.ct.run_until_cancelled(answering.boxed()).await.ok_or_else(cancelled)
     }
 
     fn accepted_subscription_filter(

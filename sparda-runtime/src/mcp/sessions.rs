@@ -30,6 +30,7 @@ use super::{Handled, Response, logs, protocol::Protocol, refuse};
 use crate::base::{
     caller::{Caller, CallerId, Principal},
     events::Events,
+    task,
 };
 
 pub(crate) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -229,7 +230,7 @@ impl Sessions {
         if session.level.lock().replace(level).is_none() {
             let forwarding =
                 logs::forward(self.events.clone(), self.events.last_seq(), session.clone());
-            tokio::spawn(self.shutdown.clone().run_until_cancelled_owned(forwarding));
+            task::spawn(self.shutdown.clone().run_until_cancelled_owned(forwarding));
         }
     }
 

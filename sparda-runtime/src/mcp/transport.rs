@@ -1,8 +1,12 @@
 //! rmcp's Streamable HTTP service, run [`quietly`].
+//!
+//! rmcp is generic, so its code is compiled here. The futures that leave this module are boxed,
+//! since rustc would make another copy of that code for each module that awaits one.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::{
     HeaderValue, Method, Request,
     header::{ACCEPT, CONTENT_TYPE},
@@ -26,6 +30,7 @@ use super::{
     server::Server,
     sessions::{PROTOCOL_VERSION, SESSION_ID},
 };
+use crate::base::task;
 
 #[derive(Clone)]
 pub(crate) struct Transport {
@@ -48,13 +53,17 @@ impl Transport {
         Self { service, server, manager, shutdown }
     }
 
-    pub(crate) async fn handle(&self, request: Request<Full<Bytes>>) -> Response {
-        quietly(self.service.handle(request)).await
+    pub(crate) fn handle(&self, request: Request<Full<Bytes>>) -> BoxFuture<'_, Response> {
+        Box::pin(quietly(Box::pin(self.service.handle(request))))
     }
 
     /// Answers an `initialize`. rmcp would start the session's loop from a task of its own, out of
     /// the reach of [`quietly`], so it is left only the requests that it may want to refuse.
-    pub(crate) async fn open(&self, request: Request<Full<Bytes>>) -> Response {
+    pub(crate) fn open(&self, request: Request<Full<Bytes>>) -> BoxFuture<'_, Response> {
+        Box::pin(self.initialize(request))
+    }
+
+    async fn initialize(&self, request: Request<Full<Bytes>>) -> Response {
         let (head, body) = request.into_parts();
         let Ok(whole) = body.clone().collect().await;
         let Some(mut message) = plain_initialize(&head, &whole.to_bytes()) else {
@@ -70,18 +79,20 @@ impl Transport {
         &self,
         initialize: ClientJsonRpcMessage,
     ) -> Result<Response, LocalSessionManagerError> {
-        let (id, channel) = quietly(self.manager.create_session()).await?;
+        let (id, channel) = quietly(Box::pin(self.manager.create_session())).await?;
         let starting = self.server.clone().serve_with_ct(channel, self.shutdown.child_token());
         let manager = self.manager.clone();
         let own_id = id.clone();
-        tokio::spawn(async move {
-            if let Ok(running) = quietly(starting).await {
+        task::spawn(async move {
+            if let Ok(running) = quietly(Box::pin(starting)).await {
                 let _ = running.waiting().await;
             }
             let _ = manager.close_session(&own_id).await;
         });
         let answer = self.manager.initialize_session(&id, initialize).await?;
-        let mut response = respond(200, "application/json", crate::base::json::to_string(&answer));
+        // As rmcp writes it. Another writer would need its own copy of every message's serializer.
+        let answer = serde_json::to_vec(&answer).expect("rmcp's messages have only string keys");
+        let mut response = respond(200, "application/json", answer);
         if let Ok(id) = HeaderValue::from_str(&id) {
             response.headers_mut().insert(SESSION_ID, id);
         }

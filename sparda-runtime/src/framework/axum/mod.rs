@@ -125,11 +125,19 @@ where
             extensions: carry(request.extensions()).map(Arc::new),
             hides_disconnect: false,
         };
-        let (endpoint, request) = (endpoint.clone(), request.map(Body::new));
-        let future =
-            Box::pin(async move { endpoint.serve(request, connection).await.map(Body::new) });
+        let future = serve(endpoint.clone(), request.map(Body::new), connection);
         ResponseFuture { kind: Kind::Mcp { future } }
     }
+}
+
+/// It is neither generic nor `async`. Otherwise the whole runtime would be compiled again as a part
+/// of the app, on each of its builds.
+fn serve(
+    endpoint: Arc<Endpoint>,
+    request: Request<Body>,
+    connection: Connection,
+) -> BoxFuture<'static, Response> {
+    Box::pin(async move { endpoint.serve(request, connection).await.map(Body::new) })
 }
 
 impl<L: Listener> Service<IncomingStream<'_, L>> for Mounted {

@@ -22,7 +22,7 @@ use crate::{
         events::{Author, Diagnosis, Event, Events, Source, Viewer},
         listeners::Listeners,
         store::Store,
-        text,
+        task, text,
         tools::Tools,
     },
     call::{Diagnoser, catalog::Tool},
@@ -231,7 +231,7 @@ impl Diagnoser for Antibodies {
                     Some(_) => Prompt::new(tool, status, message),
                     None => Prompt::new(tool, status, &Vocabulary::of([tool]).mask(message)),
                 };
-                tokio::spawn(self.clone().diagnose(model, prompt, case, event));
+                task::spawn(self.clone().diagnose(model, prompt, case, event));
             }
             None if first.is_some() => self.events.record(event.with(first.clone())),
             None => {}

@@ -10,10 +10,13 @@ use std::{
 
 use serde::Deserialize;
 use sparda_core::state;
-use tokio::{sync::Mutex, task::spawn_blocking, time::timeout};
+use tokio::{sync::Mutex, time::timeout};
 
 use super::sink;
-use crate::writes::ledger::{Fate, Record, Tally};
+use crate::{
+    base::task,
+    writes::ledger::{Fate, Record, Tally},
+};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -66,7 +69,7 @@ impl History {
         let doing = async {
             let turn = turns.clone().lock_owned().await;
             let log = self.log.clone();
-            let working = spawn_blocking(move || {
+            let working = task::blocking(move || {
                 let _turn = turn;
                 job(&log)
             });

@@ -16,6 +16,8 @@ use std::{
 use parking_lot::Mutex;
 use sparda_core::state;
 
+use crate::base::task;
+
 /// How long a line may wait for its turn and be written.
 const PATIENCE: Duration = Duration::from_secs(5);
 const QUEUED_LINES: usize = 1024;
@@ -79,7 +81,7 @@ impl Sink {
         // A blocking task waits, rather than a timer, because a test's paused clock jumps ahead
         // unless one is running. It cannot do the writing: a runtime never stops while one is stuck.
         let turn = self.turn.clone().lock_owned().await;
-        let waiting = tokio::task::spawn_blocking(move || {
+        let waiting = task::blocking(move || {
             let _turn = turn;
             result.recv_timeout(deadline.saturating_duration_since(Instant::now()))
         });
