@@ -5,9 +5,11 @@
 
 mod answers;
 mod code;
+mod figures;
 mod layers;
 mod links;
 mod opentelemetry;
+mod reviews;
 
 use std::{
     fs,
