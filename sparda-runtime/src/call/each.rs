@@ -102,6 +102,9 @@ impl Call<'_> {
             }
             let arguments = merged(&each.shared, item);
             let read = self.read_one(&each.tool, arguments, &half, &mut headers).await;
+            if read.is_err() {
+                self.count_refusal(&each.tool);
+            }
             let mut answer = read.unwrap_or_else(Answer::from);
             let held: usize = answer.holds.iter().map(|hold| hold.reply.size()).sum();
             bytes.grow_for_reply(answer.size_hint() + held)?;
