@@ -7,7 +7,7 @@ use rquickjs::{
 };
 use sparda_core::script::{Kind, SIDE_BY_SIDE, Start};
 
-use crate::pipes::Pipes;
+use crate::{outline::Outline, pipes::Pipes};
 
 /// Each imports only those before it.
 const MODULES: [(&str, &str); 6] = [
@@ -23,6 +23,8 @@ const MAIN: &str = include_str!("js/main.js");
 /// Returns only if something other than the script went wrong.
 pub(crate) fn run(start: &Start, pipes: Pipes) -> io::Result<()> {
     let runtime = Runtime::new().map_err(io::Error::other)?;
+    // Most scripts end before they have made enough garbage to be worth looking for.
+    runtime.set_gc_threshold(start.memory_bytes / 8);
     let context = Context::full(&runtime).map_err(io::Error::other)?;
     runtime.set_memory_limit(start.memory_bytes);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
@@ -63,8 +65,8 @@ fn take_turns<'js>(ctx: &Ctx<'js>, start: &Start, pipes: &Pipes) -> rquickjs::Re
         end_turn.call::<_, ()>(())?;
         pipes.send(Kind::Wait, "")?;
         let text = pipes.receive(Kind::Reply)?;
-        let has_long_number = has_long_number(&text);
-        deliver.call::<_, ()>((text, has_long_number))?;
+        let outline = Outline::of(&text);
+        deliver.call::<_, ()>((text, outline.has_long_number, outline.depth))?;
     }
 }
 
@@ -103,11 +105,4 @@ fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'js>, 
     if let Some(track) = ctx.userdata::<Function<'js>>() {
         let _ = track.call::<_, ()>((promise, reason, is_handled));
     }
-}
-
-/// Whether `json` may hold a number that a double would change. Fifteen digits always survive, and
-/// a reply without more is parsed several times faster.
-fn has_long_number(json: &str) -> bool {
-    let mut runs = json.as_bytes().split(|byte| !matches!(byte, b'0'..=b'9' | b'.'));
-    runs.any(|run| run.len() > 15)
 }

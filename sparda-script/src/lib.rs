@@ -6,6 +6,7 @@
 
 mod confine;
 mod engine;
+mod outline;
 mod pipes;
 
 use std::{

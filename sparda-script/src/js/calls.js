@@ -93,14 +93,15 @@ export function sendWaitingCalls() {
   }
 }
 
-/** @param {string} text @param {boolean} hasLongNumber */
-export function deliver(text, hasLongNumber) {
+/** @param {string} text @param {boolean} hasLongNumber @param {number} depth */
+export function deliver(text, hasLongNumber, depth) {
   const reply = /** @type {Reply | null} */ (decode(text, hasLongNumber));
   if (!reply) stop("A call was refused.");
   const { tool, settle } = /** @type {Call} */ (open.get(reply.id));
   open.delete(reply.id);
   answered += 1;
-  if (!reply.step && reply.result.ok) watchReply(tool, reply.result.data ?? null);
+  // The frame and its result are two of the levels.
+  if (!reply.step && reply.result.ok) watchReply(tool, reply.result.data ?? null, depth - 2);
   settle(reply);
 }
 

@@ -6,6 +6,8 @@
 
 import { here } from "./mistakes.js";
 
+/** @typedef {Record<string, unknown>} Row */
+
 /** An object with more keys than this is a table, whose keys are data. */
 const MOST_FIELDS = 200;
 
@@ -33,38 +35,68 @@ const replies = new Map();
 /** @type {{ tool: string, shape: Shape }[]} */
 const watched = [];
 
-/** @param {string} tool @param {unknown} data */
-export function watchReply(tool, data) {
+/**
+ * @param {string} tool
+ * @param {unknown} data
+ * @param {number} depth The most levels of objects and lists that `data` can have.
+ */
+export function watchReply(tool, data, depth) {
   const shape = replies.get(tool) ?? new Shape();
   replies.delete(tool);
   replies.set(tool, shape);
-  learn(tool, shape, data);
+  learn(tool, shape, data, depth);
   // Taking a list for the object around it is common. Inner lists stay plain, and so fast.
   if (Array.isArray(data)) {
     Object.setPrototypeOf(data, listener(tool, shape, Array.prototype));
   }
 }
 
-/** @param {string} tool @param {Shape} shape @param {unknown} value */
-function learn(tool, shape, value) {
+/** @param {string} tool @param {Shape} shape @param {unknown} value @param {number} depth */
+function learn(tool, shape, value, depth) {
   if (typeof value !== "object" || value === null || value instanceof Number) {
     shape.sample ??= value;
-  } else if (Array.isArray(value)) {
-    shape.items ??= new Shape();
-    for (const item of value) learn(tool, shape.items, item);
+  } else if (!Array.isArray(value)) {
+    learnObject(tool, shape, /** @type {Row} */ (value), depth);
   } else {
-    learnObject(tool, shape, /** @type {Record<string, unknown>} */ (value));
+    shape.items ??= new Shape();
+    if (depth === 2 && value.length > 1 && value.every(isRow)) {
+      learnFlatRows(tool, shape.items, value);
+    } else {
+      for (const item of value) learn(tool, shape.items, item, depth - 1);
+    }
   }
 }
 
-/** @param {string} tool @param {Shape} shape @param {Record<string, unknown>} object */
-function learnObject(tool, shape, object) {
+/** @param {unknown} value @returns {value is Row} */
+function isRow(value) {
+  return value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/**
+ * Most of a large reply is rows with nothing nested in them. The engine merges those several times
+ * faster than a loop can visit their fields.
+ * @param {string} tool @param {Shape} shape @param {Row[]} rows
+ */
+function learnFlatRows(tool, shape, rows) {
+  /** @type {Row} */
+  const merged = Object.create(null);
+  for (const row of rows) Object.assign(merged, row);
+  for (const key of Object.keys(merged).slice(0, MOST_FIELDS)) {
+    merged[key] ??= rows.find((row) => Object.hasOwn(row, key) && row[key] !== null)?.[key] ?? null;
+  }
+  learnObject(tool, shape, merged, 1);
+  const prototype = Object.getPrototypeOf(merged);
+  for (const row of rows) Object.setPrototypeOf(row, prototype);
+}
+
+/** @param {string} tool @param {Shape} shape @param {Row} object @param {number} depth */
+function learnObject(tool, shape, object, depth) {
   shape.fields ??= new Map();
   const fields = shape.fields;
   for (const key in object) {
     const field = fields.get(key) ?? addField(shape, fields, key);
     const value = object[key];
-    if (field.sample === null || typeof value === "object") learn(tool, field, value);
+    if (field.sample === null || typeof value === "object") learn(tool, field, value, depth - 1);
   }
   shape.listener ??= listener(tool, shape, Object.prototype);
   Object.setPrototypeOf(object, shape.listener);

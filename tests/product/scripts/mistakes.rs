@@ -1,9 +1,11 @@
 //! The mistakes that models make, each of which must get an error that says how to mend it.
 
+use axum::{Json, Router, routing::get};
 use serde_json::json;
+use sparda_support::with_scripts;
 
 use super::{ALL_ITEMS, Budget, lab, value};
-use crate::harness::assert_refused;
+use crate::harness::{App, assert_refused};
 
 #[tokio::test]
 async fn a_missing_await_is_named_wherever_it_hides() {
@@ -85,6 +87,22 @@ async fn a_field_that_may_well_be_absent_is_no_error() {
     let answer = app.client.script(&format!("{note}return note.tag ?? 0")).await;
     assert_eq!(answer["data"], 0);
     assert!(answer["warning"].as_str().unwrap().contains("`tag`"), "{answer}");
+}
+
+#[tokio::test]
+async fn a_field_exists_if_any_row_has_it_at_any_depth() {
+    let flat = json!([{ "a": null }, { "a": "}]", "rare": 1 }, { "a": null }]);
+    let nested = json!([{ "a": "x" }, { "a": { "deep": 1 }, "rare": 1 }, { "a": "y" }]);
+    for (rows, shape) in [(flat, "{a: string, rare: number}[]"), (nested, "{deep: number}")] {
+        let router = Router::new().route("/whoami", get(async move || Json(rows)));
+        let app = App::around(router, with_scripts);
+        let rare = "return (await tools.whoami()).filter(row => row.rare).length";
+        assert_eq!(value(&app.client, rare).await, 1);
+
+        let answer = app.client.script("return (await tools.whoami()).map(row => row.rar)").await;
+        assert_refused(&answer, 400, "`rar`");
+        assert!(answer["shape"].as_str().unwrap().contains(shape), "{answer}");
+    }
 }
 
 #[tokio::test]
