@@ -44,7 +44,7 @@ fn first_step(settings: &Settings) -> &'static str {
     match settings.config.surface {
         Surface::Flat => TEXT.split("\n\n").nth(1).unwrap_or_default(),
         // This surface is chosen to save tokens, and the context costs as many as a whole job.
-        Surface::Compact => "Start with `sparda` action search. The guide is action docs.",
+        Surface::Compact => "Start with `sparda` search, or docs.",
     }
 }
 

@@ -1,5 +1,6 @@
 //! A tool's arguments and reply on one line, which is enough to call it or write a script from.
 
+use serde_json::Value;
 use sparda_core::{
     manifest::{Effect, Method},
     schema,
@@ -26,10 +27,28 @@ pub(super) fn of(tool: &Tool) -> String {
 
 fn reply(tool: &Tool) -> Option<String> {
     let may_create = tool.route().is_none_or(|route| route.method == Method::Post);
-    let room = match tool.effect {
-        Effect::Read => READ_REPLY,
-        Effect::Write if may_create => WRITE_REPLY,
-        Effect::Write => return None,
+    match tool.effect {
+        Effect::Read => schema::reply_signature(&browse::output_schema(tool)?, READ_REPLY),
+        Effect::Write if may_create => schema::reply_signature(&news(tool)?, WRITE_REPLY),
+        Effect::Write => None,
+    }
+}
+
+/// The schema of a write's reply, without the fields that its caller must have sent.
+fn news(tool: &Tool) -> Option<Value> {
+    let arguments = schema::inlined(tool.schema().exact());
+    let mut reply = schema::inlined(&browse::output_schema(tool)?);
+    let Some(sent) = arguments["properties"]["body"]["required"].as_array() else {
+        return Some(reply);
     };
-    schema::reply_signature(&browse::output_schema(tool)?, room)
+    if let Some(Value::Array(required)) = reply.get_mut("required") {
+        required.retain(|name| !sent.contains(name));
+    }
+    if let Some(Value::Object(properties)) = reply.get_mut("properties") {
+        properties.retain(|name, _| !sent.iter().any(|sent| sent == name));
+        if properties.is_empty() {
+            return None;
+        }
+    }
+    Some(reply)
 }

@@ -30,6 +30,13 @@ async fn a_total_over_every_month_takes_one_search_and_one_script() {
 }
 
 #[tokio::test]
+async fn a_creates_signature_shows_what_its_reply_adds() {
+    let search = json!({ "action": "search", "command": "record a transaction" });
+    let found = Budget::new().client.call("sparda", search).await["matches"].to_string();
+    assert!(found.contains("spent_on: date}) → {id, month_id} write"), "{found}");
+}
+
+#[tokio::test]
 async fn a_script_gets_a_reply_whole_and_its_own_value_is_held_to_the_budget() {
     let app = lab();
     let rows = "const {items} = await tools.rows({count: 5000});";
