@@ -69,10 +69,9 @@ impl Report<'_> {
 
     /// Whether the tool says that it leaves this field out at times.
     fn may_be_absent(&self, miss: &Miss) -> bool {
-        let tool = self.call.catalog().resolve(&miss.tool);
-        let output =
-            tool.and_then(|tool| serde_json::from_str(tool.output_schema.as_deref()?).ok());
-        output.is_some_and(|output| schema::has_optional(&output, &miss.field))
+        let Some(tool) = self.call.catalog().resolve(&miss.tool) else { return false };
+        let output = tool.output_schema.as_ref();
+        output.is_some_and(|output| schema::has_optional(output.parsed(), &miss.field))
     }
 
     fn explain(&self, Failure { message, place, status, data, shapes }: Failure) -> Refusal {

@@ -47,7 +47,7 @@ pub(super) struct Shown {
     pub(super) body: Option<JsonText>,
 }
 
-/// What the work on a plan amounts to, for deciding whether it leaves the async workers. However
+/// What the preview of a plan amounts to, for deciding whether it leaves the async workers. However
 /// short several steps are, each has a target to find and compare.
 pub(super) fn weight(steps: &[Step]) -> usize {
     match steps {
@@ -60,7 +60,7 @@ impl Plan {
     pub(super) fn new(call: Call<'_>, draft: Draft) -> Result<Self, Refusal> {
         let Draft { steps, must_be_previewed, mut bytes } = draft;
         if steps.len() > 1 {
-            target::unborn::check(&steps)?;
+            target::unborn::check_plan(&steps)?;
             // Its targets before and after, and its replies.
             bytes.grow(2 * Survey::ROOM + KEPT_OF_REPLIES)?;
         }

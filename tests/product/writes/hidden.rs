@@ -80,6 +80,8 @@ async fn only_a_field_that_the_write_takes_can_be_lost() {
     assert_eq!(write(&of_another, "put_note", new_text()).await["ok"], true);
     let wrapped = showing(|_| json!({ "data": { "text": "old", "password": "hunter2" } }));
     assert_refused(&write(&wrapped, "put_note", new_text()).await, 400, "data.password");
+    let wrapped = showing(|_| json!({ "result": { "text": "old", "password": "hunter2" } }));
+    assert_refused(&write(&wrapped, "put_note", new_text()).await, 400, "result.password");
 }
 
 #[tokio::test]

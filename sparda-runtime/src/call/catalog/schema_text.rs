@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, ops::Deref, sync::OnceLock};
 
+use serde_json::Value;
 use sparda_core::manifest::{self, SharedType};
 
 /// A whole JSON Schema.
@@ -12,17 +13,23 @@ pub(crate) struct SchemaText {
     own: Cow<'static, str>,
     shared: &'static [SharedType],
     whole: OnceLock<String>,
+    parsed: OnceLock<Box<Value>>,
 }
 
 impl SchemaText {
     pub(super) fn generated(own: &'static str, shared: &'static [SharedType]) -> Self {
         Self { shared, ..own.into() }
     }
+
+    /// It is kept, so this is for work that comes back to one schema many times.
+    pub(crate) fn parsed(&self) -> &Value {
+        self.parsed.get_or_init(|| serde_json::from_str(self).unwrap_or_default())
+    }
 }
 
 impl<T: Into<Cow<'static, str>>> From<T> for SchemaText {
     fn from(whole: T) -> Self {
-        Self { own: whole.into(), shared: &[], whole: OnceLock::new() }
+        Self { own: whole.into(), shared: &[], whole: OnceLock::new(), parsed: OnceLock::new() }
     }
 }
 

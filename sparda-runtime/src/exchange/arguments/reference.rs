@@ -16,7 +16,7 @@ const LONGEST_FIELD: usize = 128;
 /// A few bytes of reference, used many times, must not stand for a request of any size.
 const LONGEST_VALUE: usize = 4096;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Reference {
     /// Where it stands among the arguments, such as `body.category_id`.
     pub(crate) place: String,

@@ -8,7 +8,7 @@ use serde::Serialize;
 pub(super) use self::summary::summarize;
 use super::target::{self, Baseline, Reader, Sight, Survey, Target, stale::Comparison};
 use crate::{
-    base::{clock, json::JsonText},
+    base::{clock, json::JsonText, offload::Offload},
     call::Step,
     exchange::shape::fit::Abridged,
 };
@@ -44,19 +44,33 @@ pub(super) enum Proof {
 }
 
 /// The proof of each step, with at most `budget` bytes for each side of a change.
-pub(super) async fn gather(survey: Survey<'_>, done: &[Done], budget: usize) -> Vec<Proof> {
+pub(super) async fn gather(
+    survey: Survey<'_>,
+    offload: &Offload,
+    done: Vec<Done>,
+    budget: usize,
+) -> Vec<Proof> {
     let mut targets = Vec::new();
-    for Done { target, created, before, .. } in done {
+    for Done { target, created, before, .. } in &done {
         // An action's reply may have an id too, which no row then turns out to have.
         let is_needed = before.is_some() && created.as_ref().is_none_or(Target::is_row);
         targets.extend([created.as_ref(), if is_needed { target.as_ref() } else { None }]);
     }
-    let mut sights = survey.look(&targets).await.into_iter();
+    let sights = survey.look(&targets).await;
+    let earlier = done.iter().filter_map(|step| step.before.as_ref());
+    let later = sights.iter().flatten().flatten();
+    let size = earlier.chain(later).map(|state| state.json().len()).sum();
+    offload.run(size, move || compare(&done, sights, budget)).await
+}
+
+/// `sights` has two for each step: of what it created, and of its target.
+fn compare(done: &[Done], sights: Vec<Option<Sight>>, budget: usize) -> Vec<Proof> {
+    let mut sights = sights.into_iter();
     let mut proofs = Vec::new();
     for step in done {
         let created = sights.next().flatten();
         let after = sights.next().flatten();
-        proofs.push(match step.compared(survey, created, after) {
+        proofs.push(match step.compared(created, after) {
             Ok((target, [before, after])) => seen(&step.step, target, &before, &after, budget),
             Err(unavailable) => Proof::Unavailable { unavailable },
         });
@@ -64,11 +78,17 @@ pub(super) async fn gather(survey: Survey<'_>, done: &[Done], budget: usize) -> 
     proofs
 }
 
+impl Proof {
+    /// Whether it shows that its step did something.
+    pub(super) fn shows_change(&self) -> bool {
+        matches!(self, Self::Seen { changed, .. } if !changed.is_empty())
+    }
+}
+
 impl Done {
     /// The record that proves it, before and after, or why there is none.
     fn compared(
         &self,
-        survey: Survey<'_>,
         created: Option<Sight>,
         after: Option<Sight>,
     ) -> Result<(&Target, [Baseline; 2]), String> {
@@ -77,7 +97,7 @@ impl Done {
             match &self.before {
                 _ if !record.is_row() => return Ok((record, [Baseline::ABSENT, now])),
                 _ if !now.exists => {}
-                Some(parent) => return Ok((record, [survey.row_in(parent, record), now])),
+                Some(parent) => return Ok((record, [record.row_in(parent), now])),
                 None => return Ok((record, [Baseline::ABSENT, now])),
             }
         }

@@ -11,6 +11,7 @@ use crate::{
         text::{self, mask::HIDDEN},
     },
     call::catalog::Tool,
+    writes::target::record::WRAPPERS,
 };
 
 /// The fields that people know a record by, the best first, without case or separators.
@@ -52,7 +53,7 @@ impl<'a> Record<'a> {
 
     /// The name and address of the person that it describes, or that it wraps: `{"user": {…}}`.
     pub(super) fn person(&self) -> Option<String> {
-        let wrapped = ["user", "data"].into_iter().filter_map(|key| self.data.get(key));
+        let wrapped = ["user"].into_iter().chain(WRAPPERS).filter_map(|key| self.data.get(key));
         for person in std::iter::once(&self.data).chain(wrapped) {
             let name = self.first_text(person, &PERSONAL_NAMES);
             let email = self.first_text(person, &["email"]);

@@ -23,7 +23,7 @@ use super::{
     Writes,
     ledger::{self, Claim, Fate, Locks, Record, Tally},
     outcome::{self, READ_IT},
-    plan::{self, Plan},
+    plan::Plan,
     target::Target,
 };
 use crate::{
@@ -34,6 +34,9 @@ use crate::{
 
 /// How often an outcome is offered to a store that is out of reach.
 const RETRY_EVERY: Duration = Duration::from_millis(100);
+
+/// What a step weighs beyond its text, since some work goes over all the steps at once.
+const STEP_WEIGHT: usize = 512;
 
 /// What entitles a plan to run.
 pub(super) enum Warrant {
@@ -57,7 +60,7 @@ pub(super) async fn start(
         Warrant::Token(_) => plan.guarded().into_iter().flatten().map(Target::name).collect(),
         Warrant::Allowed { .. } => Vec::new(),
     };
-    let weight = plan::weight(&plan.steps);
+    let weight = weight(&plan, &warrant);
     let run = Run {
         writes: writes.clone(),
         call: call.detach(),
@@ -74,6 +77,17 @@ pub(super) async fn start(
     Ok(answer
         .await
         .unwrap_or_else(|_| Answer::undecided("outcome_unknown").with("instruction", READ_IT)))
+}
+
+/// The bytes that a run goes through. Off the async workers, each of its many waits costs several
+/// changes of thread, so a plan of a few dozen short steps stays on them.
+fn weight(plan: &Plan, warrant: &Warrant) -> usize {
+    let mut weight = plan.steps.iter().map(|step| step.arguments.len() + STEP_WEIGHT).sum();
+    if let Warrant::Token(claim) = warrant {
+        let targets = claim.pending().steps.iter().filter_map(|step| step.baseline.as_ref());
+        weight += targets.map(|target| target.json().len()).sum::<usize>();
+    }
+    weight
 }
 
 /// Says of a single write that it is still with the app.

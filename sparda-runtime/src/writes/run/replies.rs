@@ -1,12 +1,15 @@
 //! What is kept of the replies to a plan's steps: for its later steps, and for its answer.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use http::HeaderMap;
 
 use crate::{
     base::{
-        json::{Json, JsonText, raw},
+        json::{Json, JsonText},
         text::mask,
     },
     call::Step,
@@ -17,13 +20,13 @@ use crate::{
         held::{Hold, Uri},
         shape::{fit::Abridged, redact},
     },
-    writes::target,
+    writes::target::{self, record},
 };
 
 /// The bytes that the replies of one plan share.
 pub(in crate::writes) const KEPT_OF_REPLIES: usize = 1 << 20;
 
-/// Replies mostly repeat what was sent, so beyond this they are only offered as a resource.
+/// Beyond this, replies are only offered as a resource.
 const LONGEST_SHOWN: usize = 1024;
 const LONGEST_ID: usize = 64;
 
@@ -31,6 +34,8 @@ pub(super) struct Replies {
     /// The references of all the steps, by the step that they refer to.
     wanted: HashMap<usize, Vec<Reference>>,
     values: HashMap<(usize, String), Json<'static>>,
+    /// The references whose value is the id of what their step created.
+    new_ids: HashSet<Reference>,
     /// How many more bytes the values may take.
     room: usize,
     /// Each step's data. There is none to keep for a single write, whose answer is its reply.
@@ -49,6 +54,7 @@ impl Replies {
         Self {
             wanted,
             values: HashMap::new(),
+            new_ids: HashSet::new(),
             room: KEPT_OF_REPLIES,
             kept: Vec::new(),
             share: (steps.len() > 1).then(|| KEPT_OF_REPLIES / steps.len()),
@@ -70,6 +76,9 @@ impl Replies {
         self.kept.push(kept.json.to_string());
 
         for reference in self.wanted.remove(&self.kept.len()).unwrap_or_default() {
+            if is_new_id_in(data, &reference) {
+                self.new_ids.insert(reference.clone());
+            }
             let key = (reference.step, reference.pointer.clone());
             if !self.values.contains_key(&key)
                 && let Some(value) = reference.value_in(data)
@@ -85,7 +94,7 @@ impl Replies {
         if target::alters(step) {
             return None;
         }
-        let id = raw::field(data, "id").filter(|id| id.len() <= LONGEST_ID)?;
+        let id = record::new_id(data, "id").filter(|id| id.len() <= LONGEST_ID)?;
         Some(JsonText::assembled(id.to_owned()))
     }
 
@@ -93,12 +102,17 @@ impl Replies {
         self.values.get(&(reference.step, reference.pointer.clone())).cloned()
     }
 
-    pub(super) fn add_to(self, mut answer: Answer) -> Answer {
+    pub(super) fn is_new_id(&self, reference: &Reference) -> bool {
+        self.new_ids.contains(reference)
+    }
+
+    /// Where each step `is_proved`, the replies would mostly repeat the proof and what was sent.
+    pub(super) fn add_to(self, mut answer: Answer, is_proved: bool) -> Answer {
         if self.kept.iter().all(|data| data == "null") {
             return answer;
         }
         let list = JsonText::assembled(format!("[{}]", self.kept.join(",")));
-        if list.len() <= LONGEST_SHOWN {
+        if !is_proved && list.len() <= LONGEST_SHOWN {
             return answer.with("replies", list);
         }
         let reply = Arc::new(Reply::of(list, self.headers));
@@ -108,4 +122,14 @@ impl Replies {
             .with("repliesUri", uri.as_str())
             .with_some("repliesAbridged", self.is_cut.then_some(true))
     }
+}
+
+fn is_new_id_in(reply: &str, reference: &Reference) -> bool {
+    // One in a body aims at nothing, and a step may have hundreds.
+    if reference.is_in_body() {
+        return false;
+    }
+    let Some(value) = reference.value_in(reply) else { return false };
+    let id = record::new_id(reply, &reference.place).and_then(record::as_text);
+    id.as_deref() == value.as_scalar()
 }

@@ -25,8 +25,8 @@ use crate::{
         audit::{Event, Line},
         ledger::{Fate, Record},
         outcome::{self, READ_IT},
-        proof::{self, Done},
-        target::{Baseline, Survey, Target, stale},
+        proof::{self, Done, Proof},
+        target::{Baseline, Survey, Target, stale, unborn},
     },
 };
 
@@ -96,7 +96,7 @@ impl Run {
             // the outcome is offered again afterwards.
             let _ = self.writes.ledger().record(self.key(), &self.record(&fate)).await;
         }
-        (self.conclude(answer, &done, replies).await, fate)
+        (self.conclude(answer, done, replies).await, fate)
     }
 
     /// Everything that can still stop the plan whole. Returns its targets as they stand.
@@ -136,6 +136,7 @@ impl Run {
         let call = self.call.call();
         let step =
             call.resolve(&self.plan.steps[index], |reference| replies.value_of(reference))?;
+        unborn::check_step(&self.plan.steps, index, |reference| replies.is_new_id(reference))?;
         call.wait_for_turn().await?;
         let pass = self.admit(&step).await?;
         if self.writes.unfinished.is_out_of_time() {
@@ -285,16 +286,17 @@ impl Run {
     }
 
     /// Adds the proof of the steps that are `done`, and if there are several, their replies.
-    async fn conclude(&self, answer: Answer, done: &[Done], replies: Replies) -> Answer {
+    async fn conclude(&self, answer: Answer, done: Vec<Done>, replies: Replies) -> Answer {
         if done.is_empty() {
             return answer;
         }
         let budget = self.writes.room.limits.result_bytes / 4;
-        let proofs = proof::gather(self.survey(), done, budget).await;
+        let proofs = proof::gather(self.survey(), &self.writes.room.offload, done, budget).await;
         if !self.has_several_steps() {
             return answer.with("proof", &proofs[0]);
         }
-        replies.add_to(answer).with("proof", proof::summarize(&proofs, budget / 2))
+        let is_proved = proofs.iter().all(Proof::shows_change);
+        replies.add_to(answer, is_proved).with("proof", proof::summarize(&proofs, budget / 2))
     }
 
     /// In a plan of several steps, a reply shares the result with the ids and the proof.

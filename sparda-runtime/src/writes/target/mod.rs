@@ -9,6 +9,7 @@ mod hidden;
 mod normal;
 pub(super) mod overwrite;
 mod reader;
+pub(super) mod record;
 mod restless;
 mod row;
 pub(super) mod stale;
@@ -18,14 +19,13 @@ pub(super) mod unborn;
 use http::{Method, Uri, header::LOCATION};
 use sparda_core::path;
 
-use self::row::Key;
+use self::row::{Finder, Key};
 pub(super) use self::{
     baseline::Baseline,
     reader::Reader,
     survey::{Sight, Survey, Unseen},
 };
 use crate::{
-    base::json::{Json, raw},
     call::{Call, Step},
     exchange::backend::{Reply, route::RouteBackend},
 };
@@ -89,7 +89,7 @@ impl Target {
         }
         let nearest = nearest?;
         let mut values = route.template.capture(step.request.path())?;
-        values.push(scalar_field(reply, "id")?);
+        values.push(new_id(reply, "id")?);
         let keys = row::keys(&item_path(route), nearest.depth, &values);
         (keys.len() > nearest.keys.len()).then(|| Self { keys, is_exact: true, ..nearest.clone() })
     }
@@ -102,6 +102,14 @@ impl Target {
     /// Whether it is one record inside a larger reply.
     pub(super) fn is_row(&self) -> bool {
         !self.keys.is_empty()
+    }
+
+    /// This row as it was in an earlier state of the `whole` reply that it is in.
+    pub(super) fn row_in(&self, whole: &Baseline) -> Baseline {
+        match Finder::new(whole.json()).find(&self.keys) {
+            Some(row) => Baseline::of(row, &self.reader.tool, usize::MAX),
+            None => Baseline::ABSENT,
+        }
     }
 
     /// Names it among all the app's records. One record answers to many host names, and an id such
@@ -131,7 +139,7 @@ fn by_id(call: Call<'_>, step: &Step, route: &RouteBackend, reply: &Reply) -> Op
         }
         let param = read.template.params().last()?;
         let mut values = route.template.capture(step.request.path())?;
-        values.push(scalar_field(reply, param).or_else(|| scalar_field(reply, "id"))?);
+        values.push(new_id(reply, param)?);
         Some(values)
     })
 }
@@ -141,7 +149,6 @@ fn item_path(route: &RouteBackend) -> String {
     format!("{}/{{id}}", route.template.as_str().trim_end_matches('/'))
 }
 
-fn scalar_field(reply: &Reply, name: &str) -> Option<String> {
-    let value = Json::from_valid(raw::field(reply.json()?, name)?, 0).ok()?;
-    value.as_scalar().map(str::to_owned)
+fn new_id(reply: &Reply, param: &str) -> Option<String> {
+    record::as_text(record::new_id(reply.json()?, param)?)
 }

@@ -23,8 +23,8 @@ pub(super) enum Untyped {
 
 /// The normal form of `data`, which is found `at` that place in a reply of the tool `read`.
 pub(super) fn form(data: &str, read: &Tool, at: &Descent, untyped: Untyped) -> String {
-    let schema = read.output_schema.as_deref().and_then(|text| serde_json::from_str(text).ok());
-    let mut layout = schema.as_ref().map(Layout::of).unwrap_or_default();
+    let schema = read.output_schema.as_ref();
+    let mut layout = schema.map(|schema| Layout::of(schema.parsed())).unwrap_or_default();
     let mut field = String::new();
     for name in at {
         layout = name.as_ref().map_or_else(|| layout.items(), |name| layout.member(name));

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use http::Method;
 use sparda_core::{manifest::Place, schema::Layout};
 
-use super::{Sight, hidden::Hidden};
+use super::{Sight, hidden::Hidden, record::WRAPPERS};
 use crate::{
     base::{
         json::{
@@ -66,9 +66,11 @@ pub(in crate::writes) fn loss(step: &Step, sight: Option<&Sight>) -> Option<Loss
     let layout = Layout::of(step.tool.schema().exact()).member(argument.name);
     let replaces = step.request.method == Method::PUT && !review::is_partial(&step.tool);
     for field in removed {
+        let mut names: Vec<_> = field.split('.').collect();
         // A reply may wrap the record, where a request does not.
-        let is_wrapped = raw::field(body, "data").is_none() && field.starts_with("data.");
-        let names: Vec<_> = field.split('.').skip(usize::from(is_wrapped)).collect();
+        if names.len() > 1 && WRAPPERS.contains(&names[0]) && raw::field(body, names[0]).is_none() {
+            names.remove(0);
+        }
         if drops(body, &layout, &names, replaces) {
             let field = quoted(field);
             return Some(Loss {

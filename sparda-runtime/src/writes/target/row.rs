@@ -8,13 +8,14 @@ use std::{borrow::Cow, collections::HashMap};
 
 use sparda_core::path::{self, Part};
 
+use super::record::WRAPPERS;
 use crate::base::{
     json::raw::{self, Kind},
     text::words,
 };
 
-/// What apps call the list in a page of results, or add to a list's name.
-const WORDS_FOR_A_LIST: [&str; 7] = ["data", "entrie", "item", "list", "record", "result", "row"];
+/// What apps call the list in a page of results, or add to a list's name, besides [`WRAPPERS`].
+const WORDS_FOR_A_LIST: [&str; 4] = ["entrie", "item", "list", "row"];
 /// How many objects may be wrapped around a list.
 const DEEPEST: usize = 3;
 
@@ -124,8 +125,8 @@ fn list_in<'a>(holder: &'a str, key: &Key) -> Option<Row<'a>> {
         let name = gist(list.at.last()?.as_deref()?);
         let rank = match name.strip_prefix(&wanted) {
             Some("") => 0,
-            Some(rest) if WORDS_FOR_A_LIST.contains(&rest) => 1,
-            _ if may_be_unnamed && WORDS_FOR_A_LIST.contains(&name.as_str()) => 2,
+            Some(rest) if may_name_any_list(rest) => 1,
+            _ if may_be_unnamed && may_name_any_list(&name) => 2,
             _ => continue,
         };
         ranked.push(((rank, list.at.len()), list));
@@ -133,6 +134,10 @@ fn list_in<'a>(holder: &'a str, key: &Key) -> Option<Row<'a>> {
     let best = ranked.iter().map(|(rank, _)| *rank).min()?;
     ranked.retain(|(rank, _)| *rank == best);
     if ranked.len() == 1 { ranked.pop().map(|(_, list)| list) } else { None }
+}
+
+fn may_name_any_list(word: &str) -> bool {
+    WRAPPERS.contains(&word) || WORDS_FOR_A_LIST.contains(&word)
 }
 
 fn collect_lists<'a>(object: &'a str, at: &[Option<String>], lists: &mut Vec<Row<'a>>) {

@@ -69,14 +69,6 @@ impl<'a> Survey<'a> {
         sights
     }
 
-    /// A row as it was in an earlier state of the whole reply that it is in.
-    pub(in crate::writes) fn row_in(self, whole: &Baseline, row: &Target) -> Baseline {
-        match Finder::new(whole.json()).find(&row.keys) {
-            Some(found) => Baseline::of(found, &row.reader.tool, self.largest),
-            None => Baseline::ABSENT,
-        }
-    }
-
     async fn read(self, reader: &Reader, keys: Vec<Vec<Key>>) -> Result<Vec<Baseline>, Unseen> {
         let mut arguments = reader.arguments.clone();
         let ran = self.call.run(&reader.tool, &mut arguments, Purpose::Guard).await;

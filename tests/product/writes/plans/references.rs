@@ -1,10 +1,17 @@
 //! A step takes an argument from an earlier step's reply.
 
+use axum::{
+    Json, Router,
+    routing::{delete, post},
+};
 use serde_json::{Value, json};
 use sparda_core::config::Policy;
 
 use super::{Budget, CREATE, DELETE, confirm, preview, purchase};
-use crate::harness::assert_refused;
+use crate::{
+    harness::{App, assert_refused},
+    writes::under,
+};
 
 fn from_step(step: usize, field: &str) -> Value {
     json!({ "$step": step, "$field": field })
@@ -33,7 +40,8 @@ async fn a_parent_and_its_child_are_one_plan_and_the_person_sees_the_references(
     app.client.decide(true).await;
     let done = confirm(&app.client, &token).await;
     assert_eq!(done["ids"], json!([25, 9, 1705]), "{done}");
-    let child = &done["replies"][2];
+    assert!(done["repliesUri"].is_string() && done["replies"].is_null(), "{done}");
+    let child = &app.client.get("/api/months/25").await.json().await["items"][0];
     assert_eq!(json!([child["month_id"], child["category_id"]]), json!([25, 9]));
     assert_eq!(done["proof"], json!([{ "steps": "1-3", "record": "created" }]));
 }
@@ -81,6 +89,38 @@ async fn a_reference_aims_a_deletion_only_at_what_the_plan_creates() {
     assert!(app.take_writes().is_empty());
 
     let done = app.write(CREATE, deleting(1, "/id")).await;
-    assert_eq!(done["replies"][0]["id"], 1705, "{done}");
+    assert_eq!(done["ids"][0], 1705, "{done}");
     assert_eq!(app.take_writes().len(), 2);
+}
+
+/// Creates a note, to which the app answers `reply`, and deletes the note that `field` names.
+async fn create_and_delete(reply: Value, field: &str) -> Value {
+    let router = Router::new()
+        .route("/notes", post(async move || Json(reply)))
+        .route("/notes/{id}", delete(async || ()));
+    let app = App::around(router, under(Policy::Confirm));
+    let plan = json!({ "_each": [
+        { "body": { "text": "new" } },
+        { "_tool": "delete_note", "id": from_step(1, field) },
+    ] });
+    confirm(&app.client, &preview(&app.client, "create_note", plan).await).await
+}
+
+#[tokio::test]
+async fn the_new_id_may_be_in_a_wrapper() {
+    for wrapper in ["data", "result"] {
+        let reply = json!({ wrapper: { "id": 7 } });
+        let done = create_and_delete(reply.clone(), &format!("/{wrapper}/id")).await;
+        assert_eq!(done["steps"], json!({ "succeeded": "1-2" }), "{done}");
+        assert_eq!(done["ids"], json!([7, null]));
+        // No read proves these writes, so their replies are all that there is to show.
+        assert_eq!(done["replies"][0], reply);
+    }
+}
+
+#[tokio::test]
+async fn an_id_inside_the_new_record_does_not_pass_for_its_own() {
+    let stopped = create_and_delete(json!({ "id": 7, "data": { "id": 1 } }), "/data/id").await;
+    assert_refused(&stopped, 400, "a record that nobody has seen");
+    assert_eq!(stopped["steps"], json!({ "succeeded": "1", "notStarted": "2" }));
 }
