@@ -44,8 +44,8 @@ const NAME: &str = "sparda";
 // Every conversation pays for these, so they say only what the answers cannot teach.
 const DESCRIPTION: &str =
     "Find and call this app's tools. command: words to search, or a tool name.";
-const ABOUT_SCRIPTS: &str = "For many calls or big replies use script, with JavaScript as command: \
-    `const r = await tools.NAME(args); return …`. Its writes get one approval.";
+const WITH_SCRIPTS: &str = "Find and call this app's tools. command: search words, a tool name, or \
+    for many calls or big replies a JS script: `return await tools.NAME(args)`";
 const SCHEMA: &str = r#"{
     "type": "object",
     "properties": {
@@ -68,10 +68,10 @@ pub(crate) fn tools(
         endpoint: settings.config.endpoint().to_owned(),
         nesting: limits.nesting,
     };
-    let mut description = DESCRIPTION.to_owned();
+    let mut description = DESCRIPTION;
     let mut schema = SCHEMA.to_owned();
     if scripts.is_some() {
-        description = format!("{DESCRIPTION} {ABOUT_SCRIPTS}");
+        description = WITH_SCRIPTS;
         schema = SCHEMA.replace(r#""run""#, r#""run", "script""#);
     }
     let discovery = Discovery {
