@@ -158,7 +158,7 @@ fn assemble(tools: &Tools, app: Box<dyn App>) -> Result<Served, SetupError> {
     #[cfg(feature = "upstreams")]
     starting.push(Box::pin(upstreams.start(Arc::downgrade(&catalog))));
 
-    let held = Arc::new(Held::new(&limits, &store));
+    let held = Arc::new(Held::new(&room, &store));
     let pipeline = Pipeline::new(Stages {
         catalog: catalog.clone(),
         store,

@@ -7,7 +7,7 @@ use std::sync::{
 
 use sparda_core::config::Limits;
 
-use super::{offload::Offload, refusal::Refusal};
+use super::{listeners::Listeners, offload::Offload, refusal::Refusal};
 
 /// What every part that handles large input is handed.
 #[derive(Clone)]
@@ -29,6 +29,8 @@ impl Room {
 pub(crate) struct Gauge {
     used: AtomicUsize,
     full: Full,
+    /// Told how much is missing before anyone is refused, so that a cache can give way.
+    pub(crate) shortage: Listeners<usize>,
 }
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -47,7 +49,18 @@ impl From<Full> for Refusal {
 
 impl Gauge {
     pub(crate) fn new(limit: usize, unit: &'static str, key: &'static str) -> Arc<Self> {
-        Arc::new(Self { used: AtomicUsize::new(0), full: Full { limit, unit, key } })
+        let full = Full { limit, unit, key };
+        Arc::new(Self { used: AtomicUsize::new(0), full, shortage: Listeners::default() })
+    }
+
+    /// Adds `amount` if it fits, and otherwise gives how much is missing.
+    fn add(&self, amount: usize) -> Result<(), usize> {
+        let limit = self.full.limit;
+        let add = |used: usize| used.checked_add(amount).filter(|used| *used <= limit);
+        match self.used.fetch_update(Relaxed, Relaxed, add) {
+            Ok(_) => Ok(()),
+            Err(used) => Err(used.saturating_add(amount) - limit),
+        }
     }
 
     pub(crate) fn take(self: &Arc<Self>, amount: usize) -> Result<Lease, Full> {
@@ -76,9 +89,10 @@ pub(crate) struct Lease {
 
 impl Lease {
     pub(crate) fn grow(&mut self, amount: usize) -> Result<(), Full> {
-        let Gauge { used, full } = &*self.gauge;
-        let add = |used: usize| used.checked_add(amount).filter(|used| *used <= full.limit);
-        used.fetch_update(Relaxed, Relaxed, add).map_err(|_| *full)?;
+        if let Err(missing) = self.gauge.add(amount) {
+            self.gauge.shortage.tell(&missing);
+            self.gauge.add(amount).map_err(|_| self.gauge.full)?;
+        }
         self.held += amount;
         Ok(())
     }

@@ -17,7 +17,6 @@ use http::{
 };
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
-use sparda_core::config::Limits;
 use tokio::time::Instant;
 
 pub(crate) use self::file::{File, file_name, is_download};
@@ -26,7 +25,7 @@ use super::{
     backend::{Content, Reply},
     shape::redact::EXPLANATION,
 };
-use crate::base::{caller::CallerId, crypto::Digest, refusal::Refusal, store::Store};
+use crate::base::{caller::CallerId, crypto::Digest, refusal::Refusal, room::Room, store::Store};
 
 /// How long a reply is held after the last result that came from it.
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
@@ -91,18 +90,21 @@ pub(crate) struct Hold {
 }
 
 pub(crate) struct Held {
-    shelf: Mutex<Shelf>,
+    shelf: Arc<Mutex<Shelf>>,
     series: Cache<Digest, (Uri, Instant)>,
     shared: Option<Shared>,
 }
 
 impl Held {
-    pub(crate) fn new(limits: &Limits, store: &Arc<dyn Store>) -> Self {
-        Self {
-            shelf: Mutex::new(Shelf::new(limits.response_bytes.saturating_mul(2))),
-            series: Cache::new(MOST_SERIES),
-            shared: Shared::among_replicas(store),
-        }
+    pub(crate) fn new(room: &Room, store: &Arc<dyn Store>) -> Self {
+        let shelf = Arc::new(Mutex::new(Shelf::new(room)));
+        let yielding = Arc::downgrade(&shelf);
+        room.bytes.shortage.add(move |missing| {
+            if let Some(shelf) = yielding.upgrade() {
+                shelf.lock().give_way(*missing);
+            }
+        });
+        Self { shelf, series: Cache::new(MOST_SERIES), shared: Shared::among_replicas(store) }
     }
 
     pub(crate) async fn keep(&self, caller: CallerId, holds: Vec<Hold>) {

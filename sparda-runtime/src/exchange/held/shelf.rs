@@ -1,4 +1,4 @@
-//! The replies that this process holds.
+//! The replies that this process holds. They count among the bytes in flight, and give way to calls.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -6,7 +6,11 @@ use tokio::time::Instant;
 
 use super::{LIFETIME, Uri};
 use crate::{
-    base::{caller::CallerId, json},
+    base::{
+        caller::CallerId,
+        json,
+        room::{Gauge, Lease, Room},
+    },
     exchange::backend::Reply,
 };
 
@@ -20,6 +24,9 @@ pub(super) struct Shelf {
     /// The oldest comes first.
     entries: Vec<Shelved>,
     capacity: usize,
+    /// So much stays however busy the server is, which keeps the pages of ordinary replies.
+    reserved: usize,
+    bytes_in_flight: Arc<Gauge>,
 }
 
 struct Shelved {
@@ -29,11 +36,17 @@ struct Shelved {
     weight: usize,
     expires: Instant,
     told: Instant,
+    _lease: Lease,
 }
 
 impl Shelf {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { entries: Vec::new(), capacity }
+    pub(super) fn new(room: &Room) -> Self {
+        Self {
+            entries: Vec::new(),
+            capacity: room.limits.response_bytes.saturating_mul(2),
+            reserved: room.limits.bytes_in_flight / 16,
+            bytes_in_flight: room.bytes.clone(),
+        }
     }
 
     pub(super) fn get(&mut self, caller: CallerId, uri: &Uri) -> Option<Arc<Reply>> {
@@ -47,7 +60,7 @@ impl Shelf {
         let earlier = self.position(caller, uri).map(|index| self.entries.remove(index));
         let told_lately = earlier.map(|entry| entry.told).filter(|told| now - *told < RETOLD_AFTER);
         let weight = weight(reply);
-        self.make_room(weight);
+        self.shrink_to(self.capacity.saturating_sub(weight));
         self.entries.push(Shelved {
             caller,
             uri: uri.clone(),
@@ -55,27 +68,45 @@ impl Shelf {
             weight,
             expires: now + LIFETIME,
             told: told_lately.unwrap_or(now),
+            _lease: self.bytes_in_flight.overdraw(weight),
         });
         told_lately.is_none()
     }
 
-    fn position(&mut self, caller: CallerId, uri: &Uri) -> Option<usize> {
+    /// Frees `bytes` for a call. If it cannot, the call is refused anyway, so nothing more is dropped.
+    pub(super) fn give_way(&mut self, bytes: usize) {
+        let left = self.total().saturating_sub(bytes);
+        self.drop_expired();
+        if left >= self.reserved {
+            self.shrink_to(left);
+        }
+    }
+
+    fn total(&self) -> usize {
+        self.entries.iter().map(|entry| entry.weight).sum()
+    }
+
+    fn drop_expired(&mut self) {
         let now = Instant::now();
         self.entries.retain(|entry| entry.expires > now);
+    }
+
+    fn position(&mut self, caller: CallerId, uri: &Uri) -> Option<usize> {
+        self.drop_expired();
         self.entries.iter().position(|entry| entry.caller == caller && entry.uri == *uri)
     }
 
     /// Takes from whoever holds the most, so that one busy caller does not cost the others theirs.
-    fn make_room(&mut self, wanted: usize) {
-        let mut total: usize = self.entries.iter().map(|entry| entry.weight).sum();
-        if total + wanted <= self.capacity {
+    fn shrink_to(&mut self, most: usize) {
+        let mut total = self.total();
+        if total <= most {
             return;
         }
         let mut shares = HashMap::<CallerId, usize>::new();
         for entry in &self.entries {
             *shares.entry(entry.caller).or_default() += entry.weight;
         }
-        while total + wanted > self.capacity {
+        while total > most {
             let largest = shares.values().max();
             let oldest = self.entries.iter().position(|it| shares.get(&it.caller) == largest);
             let Some(oldest) = oldest else { return };

@@ -2,7 +2,7 @@
 
 use std::{sync::mpsc, time::Duration};
 
-use axum::{Json, Router, response::IntoResponse, routing::get};
+use axum::{Json, Router, extract::Path, response::IntoResponse, routing::get};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use sparda::{
@@ -90,7 +90,7 @@ fn gallery() -> App {
     let headers = [("content-type", "image/png")];
     let router = Router::new().route("/reply/{kind}", get(async move || (headers, image)));
     App::around(router, |tools| {
-        tools.var("SPARDA_FLYWHEEL", "off").__configure(|c| c.limits.bytes_in_flight = 8 << 20)
+        tools.var("SPARDA_FLYWHEEL", "off").__configure(|c| c.limits.bytes_in_flight = 9 << 20)
     })
 }
 
@@ -139,6 +139,21 @@ async fn a_client_that_stops_reading_loses_its_result_and_the_room() {
     tokio::time::sleep(Duration::from_secs(31)).await;
     assert!(is_image(ask_for_image(&app.client).await).await);
     assert_eq!(unread.remove(0).text().await, "");
+}
+
+#[tokio::test]
+async fn held_replies_count_too_and_give_way_to_calls() {
+    let lines = async |Path(name): Path<String>| Json(vec![name.repeat(1000); 1000]);
+    let router = Router::new().route("/users/{name}", get(lines));
+    let app = App::around(router, |tools| {
+        tools.var("SPARDA_FLYWHEEL", "off").__configure(|c| c.limits.bytes_in_flight = 8 << 20)
+    });
+    for name in 'a'..='l' {
+        assert_eq!(app.client.call("user", json!({ "name": name })).await["status"], 200);
+    }
+    let second_page = |name| app.client.call("user", json!({ "name": name, "_offset": 20 }));
+    assert_refused(&second_page("a").await, 410, "no longer held");
+    assert_eq!(second_page("l").await["status"], 200);
 }
 
 #[tokio::test]
