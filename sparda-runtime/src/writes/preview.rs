@@ -1,6 +1,9 @@
 //! The first phase of a plan: nothing is changed, and a token is handed out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::Serialize;
 use sparda_core::{
@@ -11,6 +14,7 @@ use sparda_core::{
 use super::{
     Writes,
     audit::Line,
+    expiry,
     ledger::{self, Pending, PendingStep, Stage},
     plan::{Plan, Shown},
     review,
@@ -26,7 +30,7 @@ use crate::{
 const LONGEST_BODY: usize = 2048;
 
 pub(super) async fn preview(
-    writes: &Writes,
+    writes: &Arc<Writes>,
     call: Call<'_>,
     plan: Plan,
 ) -> Result<Answer, Refusal> {
@@ -71,11 +75,12 @@ pub(super) async fn preview(
     // In this order, so that previews which a full table refuses cannot fill the log.
     let ledger = writes.ledger();
     ledger.open(&pending).await?;
-    if let Err(unrecorded) = writes.audit.append(Line::requested(&pending.id, caller, &plan)).await
-    {
+    let requested = Line::requested(&pending.id, caller, &plan).labelled_as(&pending);
+    if let Err(unrecorded) = writes.audit.append(requested).await {
         ledger.withdraw(&pending.id).await?;
         return Err(unrecorded);
     }
+    expiry::watch(writes, &pending);
 
     let instruction = if needs_person {
         "Nothing has changed yet. Call sparda_confirm to ask a person."

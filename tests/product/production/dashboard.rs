@@ -1,4 +1,4 @@
-//! What the dashboard's page is served with. `tests/clients/dashboard.test.ts` uses it in a browser.
+//! What the dashboard's page is served with. `tests/clients/dashboard` uses it in a browser.
 
 use serde_json::json;
 
@@ -22,8 +22,8 @@ async fn the_page_is_public_holds_nothing_of_the_app_and_is_locked_down() {
 #[tokio::test]
 async fn only_the_operator_sees_the_tools() {
     let app = App::new();
-    assert_eq!(app.client.get("/mcp/ui/tools").await.status(), 401);
-    let listing = app.client.operator().get("/mcp/ui/tools").await.json().await;
+    assert_eq!(app.client.get("/mcp/ui/board").await.status(), 401);
+    let listing = app.client.operator().get("/mcp/ui/board").await.json().await;
     let tools = listing["tools"].as_array().unwrap();
     let purge = tools.iter().find(|tool| tool["name"] == "purge").unwrap();
     assert_eq!((&purge["route"], &purge["writes"]), (&json!("POST /purge"), &json!(true)));

@@ -119,7 +119,7 @@ async fn a_call_is_a_span_in_the_callers_trace() {
     };
     assert!(in_trace(&["tools/call get_note", "status=404}", "close"]), "{log}");
     // A write runs in a task of its own, and is still inside its call's span.
-    assert!(in_trace(&["tools/call create_note", "Ran once."]), "{log}");
+    assert!(in_trace(&["tools/call create_note", "It succeeded with 201."]), "{log}");
     assert!(!log.contains("nonsense") && !log.contains("private words"), "{log}");
     assert_eq!(*hooked.lock().unwrap(), [&traceparent, &traceparent, "00-nonsense-1-01"]);
 }

@@ -13,6 +13,7 @@ mod returned;
 mod review;
 mod shutdown;
 mod stale;
+mod story;
 mod tokens;
 
 use lab::Note;

@@ -14,7 +14,6 @@ impl Operator {
     pub(in crate::mcp) async fn dashboard(&self, part: &str, since: u64) -> Handled {
         let mut data = match part.split_once('/') {
             None if part == "board" => self.board(since).await,
-            None if part == "tools" => json!({ "app": self.app, "tools": self.tools() }),
             Some(("reviews", id)) => json!(listing::review(&self.writes, id).await?),
             _ => return Ok(refuse(404, "SPARDA serves no such path.")),
         };

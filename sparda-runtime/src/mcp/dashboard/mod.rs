@@ -14,12 +14,23 @@ pub(super) fn page() -> Response {
     PAGE.response()
 }
 
+/// Joined into one script, which begins to run in the last.
 const SCRIPT: &str = concat!(
     include_str!("elements.js"),
-    include_str!("board.js"),
-    include_str!("pending.js"),
+    include_str!("values.js"),
+    include_str!("stories.js"),
+    include_str!("writes.js"),
+    include_str!("steps.js"),
+    include_str!("review.js"),
+    include_str!("figures.js"),
+    include_str!("tools.js"),
+    include_str!("events.js"),
+    include_str!("server.js"),
     include_str!("session.js"),
 );
+
+const STYLE: &str =
+    concat!(include_str!("base.css"), include_str!("board.css"), include_str!("review.css"));
 
 static PAGE: LazyLock<Page> = LazyLock::new(Page::assemble);
 
@@ -31,8 +42,7 @@ struct Page {
 impl Page {
     fn assemble() -> Self {
         // A browser hashes these with Unix line ends, whichever the checkout has.
-        let [style, script] =
-            [include_str!("page.css"), SCRIPT].map(|text| text.replace("\r\n", "\n"));
+        let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
         let [style_hash, script_hash] =
             [&style, &script].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
         // With no trusted types, the browser refuses to turn any string into markup.

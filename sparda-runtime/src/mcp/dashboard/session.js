@@ -1,106 +1,168 @@
-// Signs in, and keeps the page up to date. The scripts here are joined into one, with this one last.
+// Signs in, and keeps the page up to date.
+
+/**
+ * @typedef {object} Board
+ * @property {string} app
+ * @property {number} startedAt It tells one process from another.
+ * @property {number} [replicas] Only with Redis.
+ * @property {Tool[]} tools
+ * @property {Record<string, Figures>} stats
+ * @property {Record<string, {class: string}>} purity
+ * @property {Record<string, Quarantine>} quarantine
+ * @property {Interval[]} timeline
+ * @property {Recycling} recycling
+ * @property {Figures & {offered: boolean}} scripts
+ * @property {{name: string, steps: string[]}[]} circuits
+ * @property {Live[]} [writes]
+ * @property {string} [writesProblem]
+ * @property {Happening[]} events
+ * @property {number} seq
+ * @property {boolean} writesOn
+ * @property {string[]} warnings
+ * @property {Record<string, {error: string?}>} [upstreams]
+ */
 
 const POLL_MS = 1500;
-const MOST_EVENTS = 100;
-/** Taken from the address, since a proxy may have put the endpoint under any prefix. */
-const ENDPOINT = location.origin + location.pathname.replace(/\/ui\/*$/, "");
 
-const keyField = /** @type {HTMLInputElement} */ (byId("key"));
-
-/** Only here: storage would be open to the app's own pages, which share this origin. */
-let key = "";
-let lastSeq = 0;
-/** @type {Happening[]} */
-let events = [];
-let redrawTools = () => {};
-
-class KeyRefused extends Error {}
+/** The last that arrived. */
+let board = /** @type {Board?} */ (null);
+/** Why it is out of date, if it is. */
+let outage = "";
+let heardAt = 0;
+/** For each process that has answered, the last of its events. Replicas on Redis count as one. @type {Map<number, number>} */
+const positions = new Map();
+let refreshing = Promise.resolve();
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  if (!key) signIn(keyField.value.trim());
+  if (!key) signIn(inputById("key").value.trim());
 };
 byId("sign-out").onclick = () => location.reload();
-filter.oninput = () => redrawTools();
+byId("dismiss").onclick = () => {
+  byId("restart").hidden = true;
+  byId("waiting-title").focus();
+};
 
 /** Keeps the board up to date for as long as `given` is accepted. @param {string} given */
 async function signIn(given) {
   key = given;
-  keyField.value = "";
+  inputById("key").value = "";
   while (key) {
+    const started = performance.now();
+    await refresh();
+    // An app that is slow to answer is asked less often.
+    const took = outage ? 0 : performance.now() - started;
+    if (key) await new Promise((resume) => setTimeout(resume, Math.max(POLL_MS, 3 * took)));
+  }
+}
+
+/** @param {string} problem */
+function signOut(problem) {
+  key = "";
+  dialog.close();
+  showBoard(false);
+  fill(byId("sign-in-problem"), problem);
+  byId("key").focus();
+}
+
+/** @param {boolean} isShown */
+function showBoard(isShown) {
+  const wasShown = !byId("board").hidden;
+  byId("board").hidden = !isShown;
+  byId("entrance").hidden = isShown;
+  if (isShown && !wasShown) byId("waiting-title").focus({ preventScroll: true });
+}
+
+/** One at a time, so that no event is taken twice and no older board replaces a newer. */
+function refresh() {
+  refreshing = refreshing.then(async () => {
     try {
-      await refresh();
+      take(await fetchBoard());
       showBoard(true);
-      fill("connection", [badge("Live", "good")]);
     } catch (error) {
-      if (error instanceof KeyRefused || byId("board").hidden) {
-        key = "";
-        dialog.close();
-        showBoard(false);
-        fill("sign-in-problem", [make("span", "", reason(error))]);
-        return;
-      }
-      fill("connection", [make("span", "bad", `Out of date: ${reason(error)}`)]);
+      if (error instanceof KeyRefused || byId("board").hidden) return signOut(reason(error));
+      outage = reason(error);
     }
-    await new Promise((resume) => setTimeout(resume, POLL_MS));
-  }
-}
-
-/** @param {boolean} shown */
-function showBoard(shown) {
-  byId("board").hidden = !shown;
-  byId("sign-in").hidden = shown;
-}
-
-async function refresh() {
-  /** @type {{app: string, tools: Tool[]}} */
-  const { app, tools } = await ask("ui/tools");
-  /** @type {[Stats, {events: Happening[], seq: number}, {pending: Write[], problem?: string}]} */
-  const [stats, news, { pending, problem }] = await Promise.all([
-    ask("stats"),
-    ask(`events?since=${lastSeq}`),
-    // The store may be down while the rest still works, and is then worth seeing.
-    ask("pending").catch((error) => ({ pending: [], problem: reason(error) })),
-  ]);
-  lastSeq = news.seq;
-  events = [...news.events.reverse(), ...events].slice(0, MOST_EVENTS);
-
-  const warnings = [...stats.warnings];
-  if (problem) warnings.push(`Pending writes cannot be listed: ${problem}`);
-  for (const [name, { error }] of Object.entries(stats.upstreams ?? {})) {
-    if (error) warnings.push(`${name}: ${error}`);
-  }
-  document.title = `${pending.length ? `(${pending.length}) ` : ""}${app} · SPARDA`;
-  byId("app").textContent = app;
-  fill(
-    "warnings",
-    warnings.map((warning) => make("li", "card warn warning", warning)),
-  );
-  drawTiles(tools, stats);
-  drawCharts(stats.timeline);
-  redrawTools = () => drawTools(tools, stats);
-  redrawTools();
-  fill("events", events.map(eventRow));
-  fill(
-    "circuits",
-    stats.circuits.map(({ name, steps }) =>
-      make("li", "", make("div", "", make("code", "", name), make("small", "", steps.join(" → ")))),
-    ),
-  );
-  if (!problem) drawPending(pending);
-}
-
-/** @param {string} path @param {object} [body] */
-async function ask(path, body) {
-  const response = await fetch(`${ENDPOINT}/${path}`, {
-    headers: { "x-sparda-key": key, "content-type": "application/json" },
-    // A redirect would take the key along.
-    redirect: "error",
-    signal: AbortSignal.timeout(15_000),
-    ...(body && { method: "POST", body: JSON.stringify(body) }),
+    redraw();
   });
-  if (response.status === 401) throw new KeyRefused("That is not the operator key.");
-  if (response.ok) return response.json();
-  const { error } = await response.json().catch(() => ({}));
-  throw new Error(error?.message ?? error ?? `The server answered ${response.status}.`);
+  return refreshing;
+}
+
+/** @returns {Promise<Board>} */
+async function fetchBoard() {
+  const since = board?.seq ?? 0;
+  /** @type {Board} */
+  const next = await ask(`ui/board?since=${since}`);
+  // Another process numbers its events in its own way, so they are asked for from the first.
+  const isAnother = since > 0 && sourceOfEvents(next) !== sourceOfEvents(board ?? next);
+  return isAnother ? ask("ui/board") : next;
+}
+
+/** @param {Board} some */
+function sourceOfEvents({ replicas, startedAt }) {
+  return replicas ? 0 : startedAt;
+}
+
+/** @param {Board} next */
+function take(next) {
+  if (board && next.startedAt !== board.startedAt) noticeOtherProcess(next);
+  const position = positions.get(sourceOfEvents(next)) ?? 0;
+  for (const event of next.events) {
+    if (event.seq > position) addEvent(event);
+  }
+  positions.set(sourceOfEvents(next), next.seq);
+  if (next.writes) setLive(next.writes);
+  board = next;
+  outage = "";
+  heardAt = Date.now();
+}
+
+/** @param {Board} next */
+function noticeOtherProcess(next) {
+  const at = time(next.startedAt);
+  if (next.replicas) {
+    if (next.startedAt > heardAt - POLL_MS) {
+      announce(`A replica started at ${at}. Waiting writes are kept in Redis.`);
+    }
+  } else if (positions.has(next.startedAt)) {
+    announce(
+      "Several processes answer at this address, and each knows only its own writes. Join them with SPARDA_REDIS_URL.",
+    );
+  } else {
+    announce(
+      `The app restarted at ${at}. Its figures start again, and the writes that were waiting are lost: agents must ask again.`,
+    );
+    loseAllInRestart();
+  }
+}
+
+/** It stays until it is dismissed. @param {string} words */
+function announce(words) {
+  byId("restart").hidden = false;
+  fill(byId("restart-words"), words);
+}
+
+function redraw() {
+  if (!board) return;
+  const waiting = drawWrites(board.writesProblem);
+  document.title = `${waiting ? `(${waiting}) ` : ""}${board.app} · SPARDA`;
+  fill(byId("app"), board.app);
+  fill(byId("connection"), outage ? badge("Out of date", "bad") : badge("Live", "good"));
+  fill(byId("notices"), ...noticesOf(board).map((words) => make("p", "card notice bad", words)));
+  drawFigures(board);
+  drawTools(board);
+  drawEvents(board);
+  drawReview();
+}
+
+/** @param {Board} board */
+function noticesOf({ warnings, writesProblem, writesOn, upstreams = {} }) {
+  if (outage) return [`${outage} This page shows what was true at ${time(heardAt)}, and keeps trying.`];
+  const notices = [...warnings];
+  if (writesProblem) notices.push(`The waiting writes cannot be listed. ${writesProblem}`);
+  if (!writesOn) notices.push("Every write is turned off by SPARDA_WRITES.");
+  for (const [name, { error }] of Object.entries(upstreams)) {
+    if (error) notices.push(`The external server ${name} is not working: ${error}`);
+  }
+  return notices;
 }

@@ -135,11 +135,7 @@ impl Line {
 
     pub(super) fn about(pending: &Pending, event: Event) -> Self {
         let first = &pending.steps[0].shown;
-        let label = match &pending.review {
-            Some(review) => Label::of(review),
-            None => Label::of_request(&first.method, &first.path),
-        };
-        Self {
+        let line = Self {
             id: pending.id.clone(),
             event,
             step: None,
@@ -150,8 +146,17 @@ impl Line {
             route: None,
             arguments: None,
             stale: false,
-            label,
+            label: Label::of_request(&first.method, &first.path),
             reason: None,
+        };
+        line.labelled_as(pending)
+    }
+
+    /// Adds the names from its review, if it has one.
+    pub(super) fn labelled_as(self, pending: &Pending) -> Self {
+        match &pending.review {
+            Some(review) => Self { label: Label::of(review), ..self },
+            None => self,
         }
     }
 
