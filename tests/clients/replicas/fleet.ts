@@ -23,7 +23,7 @@ export interface Fleet {
   audit(): { id: string; event: string; replica: number; arguments?: unknown }[];
 }
 
-export async function startFleet(t: TestContext): Promise<Fleet> {
+export async function startFleet(t: TestContext, env: Record<string, string> = {}): Promise<Fleet> {
   const folder = await temporaryFolder(t);
   const [redisPort = "", ...ports] = await freePorts(4);
 
@@ -48,6 +48,7 @@ export async function startFleet(t: TestContext): Promise<Fleet> {
       SPARDA_AUDIT: "stdout",
       // As in a read-only container, nothing can be written here.
       SPARDA_STATE_DIR: "/dev/null/state",
+      ...env,
     });
     const output = { replica, text: "" };
     outputs.push(output);

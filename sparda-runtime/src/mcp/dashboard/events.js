@@ -58,7 +58,8 @@ function drawEvent({ ts, source, tool, status, message, caller, diagnosis }) {
     about.firstElementChild?.append(make("code", "", tool));
     about.append(make("p", "", message));
   }
-  if (diagnosis) about.append(make("small", "", `Diagnosis (${diagnosis.by}): ${diagnosis.advice}`));
+  if (diagnosis)
+    about.append(make("small", "", `Diagnosis (${diagnosis.by}): ${diagnosis.advice}`));
   about.append(make("small", "", isolated(nameOf(caller)), ` · ${time(ts)}`));
   return make("li", "", about);
 }

@@ -15,7 +15,10 @@ const MOST_SUGGESTIONS = 3;
 /** @param {Board} board */
 function drawFigures(board) {
   const all = Object.values(board.stats);
-  drawCalls(all, board.replicas ? `on ${count(board.replicas, "replica")}` : `since ${time(board.startedAt)}`);
+  drawCalls(
+    all,
+    board.replicas ? `on ${count(board.replicas, "replica")}` : `since ${time(board.startedAt)}`,
+  );
   drawLatency(all);
   drawRecycling(all, board.recycling);
   drawBars(byId("calls-chart"), board.timeline, (it) => ({
@@ -23,14 +26,23 @@ function drawFigures(board) {
     recycled: it.calls - it.errors,
     "by-app": it.calls - it.errors - it.servedFromMemory,
   }));
-  drawBars(byId("latency-chart"), board.timeline, (it) => ({ slowest: it.maxMs, "by-app": it.avgMs }));
+  drawBars(byId("latency-chart"), board.timeline, (it) => ({
+    slowest: it.maxMs,
+    "by-app": it.avgMs,
+  }));
 }
 
 /** @param {Figures[]} all @param {string} scope */
 function drawCalls(all, scope) {
-  const errors = count(sum(all, (it) => it.errors), "error");
+  const errors = count(
+    sum(all, (it) => it.errors),
+    "error",
+  );
   const refused = sum(all, (it) => it.refused ?? 0).toLocaleString();
-  const previews = count(sum(all, (it) => it.previews ?? 0), "preview");
+  const previews = count(
+    sum(all, (it) => it.previews ?? 0),
+    "preview",
+  );
   fill(
     byId("calls"),
     ...figure(sum(all, (it) => it.calls).toLocaleString(), scope),
@@ -64,7 +76,11 @@ function drawRecycling(all, { flywheel, suggestions }) {
     const rest = others > 0 ? ` and ${others} more.` : ".";
     lines.push(make("p", "", "Stable enough for recycle_ms: ", named, rest));
   }
-  fill(byId("recycling"), ...figure(`${share}%`, `${count(recycled, "call")} from memory`), ...lines);
+  fill(
+    byId("recycling"),
+    ...figure(`${share}%`, `${count(recycled, "call")} from memory`),
+    ...lines,
+  );
 }
 
 /** @param {Figures} figures */

@@ -130,7 +130,8 @@ function factsOf(story, review) {
     facts.push(["Tool", [make("code", "", label.tool)]]);
     facts.push(["Request", [make("code", "", label.request)]]);
   }
-  const expiry = live && live.state !== "running" ? `, expires in ${timeLeft(live.expiresInMs)}` : "";
+  const expiry =
+    live && live.state !== "running" ? `, expires in ${timeLeft(live.expiresInMs)}` : "";
   facts.push(["Asked", [time(askedAt(story)) + expiry]]);
   return facts.flatMap(([name, fact]) => [make("dt", "", name), make("dd", "", ...fact)]);
 }

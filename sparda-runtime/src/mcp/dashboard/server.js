@@ -5,13 +5,13 @@ const ENDPOINT = location.origin + location.pathname.replace(/\/ui\/*$/, "");
 const PATIENCE_S = 15;
 
 /** Only here: storage would be open to the app's own pages, which share this origin. */
-let key = "";
+const operator = { key: "" };
 
 class KeyRefused extends Error {}
 
 /** @param {string} path @param {object} [body] */
 async function ask(path, body) {
-  const stray = key.match(/[^ -~]/u);
+  const stray = operator.key.match(/[^ -~]/u);
   if (stray) {
     throw new KeyRefused(
       `The key has the character ${stray[0]} in it. Paste it again, with no quotes around it.`,
@@ -33,7 +33,7 @@ async function send(path, body) {
   const signal = AbortSignal.timeout(PATIENCE_S * 1000);
   try {
     return await fetch(`${ENDPOINT}/${path}`, {
-      headers: { "x-sparda-key": key, "content-type": "application/json" },
+      headers: { "x-sparda-key": operator.key, "content-type": "application/json" },
       // A redirect would take the key along.
       redirect: "error",
       signal,

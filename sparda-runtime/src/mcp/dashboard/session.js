@@ -35,7 +35,7 @@ let refreshing = Promise.resolve();
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  if (!key) signIn(inputById("key").value.trim());
+  if (!operator.key) signIn(inputById("key").value.trim());
 };
 byId("sign-out").onclick = () => location.reload();
 byId("dismiss").onclick = () => {
@@ -45,20 +45,21 @@ byId("dismiss").onclick = () => {
 
 /** Keeps the board up to date for as long as `given` is accepted. @param {string} given */
 async function signIn(given) {
-  key = given;
+  operator.key = given;
   inputById("key").value = "";
-  while (key) {
+  while (operator.key) {
     const started = performance.now();
     await refresh();
+    if (!operator.key) return;
     // An app that is slow to answer is asked less often.
     const took = outage ? 0 : performance.now() - started;
-    if (key) await new Promise((resume) => setTimeout(resume, Math.max(POLL_MS, 3 * took)));
+    await new Promise((resume) => setTimeout(resume, Math.max(POLL_MS, 3 * took)));
   }
 }
 
 /** @param {string} problem */
 function signOut(problem) {
-  key = "";
+  operator.key = "";
   dialog.close();
   showBoard(false);
   fill(byId("sign-in-problem"), problem);
@@ -157,7 +158,8 @@ function redraw() {
 
 /** @param {Board} board */
 function noticesOf({ warnings, writesProblem, writesOn, upstreams = {} }) {
-  if (outage) return [`${outage} This page shows what was true at ${time(heardAt)}, and keeps trying.`];
+  if (outage)
+    return [`${outage} This page shows what was true at ${time(heardAt)}, and keeps trying.`];
   const notices = [...warnings];
   if (writesProblem) notices.push(`The waiting writes cannot be listed. ${writesProblem}`);
   if (!writesOn) notices.push("Every write is turned off by SPARDA_WRITES.");

@@ -137,7 +137,9 @@ function drawOverview(steps) {
 function describeValues(changes) {
   const values = [...Map.groupBy(changes, (change) => change.new ?? "")];
   if (values.length > MOST_VALUES) {
-    return [`${values.length} different values${rangeOf(values.map(([json]) => json))} (${which(changes)})`];
+    return [
+      `${values.length} different values${rangeOf(values.map(([json]) => json))} (${which(changes)})`,
+    ];
   }
   values.sort(([, a], [, b]) => b.length - a.length);
   return values.flatMap(([json, steps], index) => [

@@ -42,7 +42,13 @@ const stories = new Map();
 
 /** @param {Story["label"]} label */
 function storyOf(label) {
-  const story = stories.get(label.id) ?? { label, moments: [], live: null, wasListed: false, missingSince: null };
+  const story = stories.get(label.id) ?? {
+    label,
+    moments: [],
+    live: null,
+    wasListed: false,
+    missingSince: null,
+  };
   // A later event names the step that it is about, and knows less of the whole.
   story.label = { ...label, ...story.label };
   stories.set(label.id, story);

@@ -64,7 +64,10 @@ function drawHealth(rows) {
   const troubled = rows.filter((row) => TROUBLES.includes(row.condition.word));
   const badges = make("p", "");
   for (const [word, tools] of Map.groupBy(troubled, (row) => row.condition.word)) {
-    badges.append(badge(`${tools.length} ${word.toLowerCase()}`, tools[0]?.condition.tone ?? ""), " ");
+    badges.append(
+      badge(`${tools.length} ${word.toLowerCase()}`, tools[0]?.condition.tone ?? ""),
+      " ",
+    );
   }
   if (!troubled.length) badges.append(badge("No tool is failing", "good"));
   const writes = count(enabled.filter((row) => row.writes).length, "write");

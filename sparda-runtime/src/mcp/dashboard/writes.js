@@ -31,7 +31,9 @@ function byUrgency(a, b) {
 function wordsOfStory(story) {
   const { tool, request, record } = story.label;
   const { risk, sets } = story.live ?? {};
-  return [STATES[stateOf(story)].word, callerOf(story), tool, request, record, risk, sets].join(" ");
+  return [STATES[stateOf(story)].word, callerOf(story), tool, request, record, risk, sets].join(
+    " ",
+  );
 }
 
 /** A row and its button are kept, so that they keep the focus. @param {HTMLElement} list @param {Story[]} shown */
