@@ -211,7 +211,9 @@ async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result
     let ledger = writes.ledger();
     // Read in this order: the outcome is recorded before a claimed entry is removed.
     let claimed = ledger.entry(id).await?;
+    let steps = claimed.as_ref().map_or(0, |claimed| claimed.pending.steps.len());
     let record = match ledger.outcome(id).await? {
+        Some(Record { outcome: Fate::Unused, .. }) if steps > 1 => running(writes, id).await?,
         Some(Record { outcome: Fate::Started, tally: Some(_), .. }) => running(writes, id).await?,
         Some(record) => Some(record),
         None => writes.audit.record_of(id).await,
@@ -221,12 +223,11 @@ async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result
         return Err(foreign());
     }
     if record.outcome == Fate::Unused {
-        let Some(claimed) = claimed else {
+        if claimed.is_none() {
             let message = "This token has expired. Nothing was written; call the tool again.";
             return Err(Refusal::new(410, message).with("state", "expired"));
-        };
+        }
         // Another confirmation is still checking the targets, and has recorded no step yet.
-        let steps = claimed.pending.steps.len();
         record.tally = (steps > 1).then(|| Tally::new(steps));
     }
     Ok(outcome::recall(record))
@@ -235,10 +236,16 @@ async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result
 /// The record of a plan that was running. If its replica seems dead, the plan is halted before the
 /// agent is told so, since a replica that was only frozen would otherwise go on with it.
 async fn running(writes: &Writes, id: &str) -> Result<Option<Record>, Refusal> {
+    let ledger = writes.ledger();
     if writes.store.was_abandoned(id).await? {
-        writes.ledger().halt(id, |record| record.outcome = Fate::Lost).await?;
+        if let Some(entry) = ledger.entry(id).await?
+            && matches!(entry.pending.stage, Stage::Running(Progress { has_started: false, .. }))
+        {
+            ledger.close(&entry, Fate::Refused { status: 503 }).await?;
+        }
+        ledger.halt(id, |record| record.outcome = Fate::Lost).await?;
     }
-    Ok(writes.ledger().outcome(id).await?)
+    Ok(ledger.outcome(id).await?)
 }
 
 fn unknown(writes: &Writes, token: &str) -> Refusal {
