@@ -142,15 +142,16 @@ impl Cluster {
     async fn keep_pulsing(&self, local: &Local) {
         let mut others = BTreeSet::new();
         let mut connectivity = self.redis.connectivity();
-        connectivity.mark_changed();
+        let mut has_exchanged = false;
         while local.catalog.strong_count() > 0 {
             let _ = self.pulse(local, &mut others).await;
-            // Redis may have come back empty, or the others have learned in the meantime.
-            let is_news = connectivity.borrow_and_update().has_changed();
-            if is_news && self.exchange_facts(local).await.is_err() {
-                connectivity.mark_changed();
+            if !has_exchanged {
+                has_exchanged = self.exchange_facts(local).await.is_ok();
             }
-            sleep(PULSE).await;
+            // Redis may come back empty, and until its next pulse this replica would seem dead.
+            if timeout(PULSE, connectivity.changed()).await.is_ok() {
+                has_exchanged = false;
+            }
         }
     }
 

@@ -68,7 +68,9 @@ impl LocalStore {
             _ => {}
         }
         rows.remove(key);
-        let Change::Put(value, ttl) = change else { return Ok(true) };
+        let (Change::Put(value, ttl) | Change::Settle(value, ttl)) = change else {
+            return Ok(true);
+        };
         if is_new && !rows.make_room(table.capacity(&self.limits), value.len(), table.evicts()) {
             return Err(StoreError::Full);
         }

@@ -105,6 +105,9 @@ pub(crate) enum Expected {
 pub(crate) enum Change {
     /// Stores the value, to expire after the duration.
     Put(Bytes, Duration),
+    /// The same, for a value that stays true whatever happened after it was stored. It outlives a
+    /// failover, which may lose the latest changes and so voids the other values about writes.
+    Settle(Bytes, Duration),
     Remove,
 }
 

@@ -1,118 +1,76 @@
 //! The connection to Redis. No command is sent twice, and none waits for a connection.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{fmt::Display, sync::Arc};
 
 use parking_lot::Mutex;
-use redis::{
-    AsyncConnectionConfig, Client, ConnectionAddr, FromRedisValue, RedisError, RedisResult,
-    ScriptInvocation, aio::MultiplexedConnection,
-};
-use tokio::{sync::watch, time::timeout};
-use tokio_util::task::AbortOnDropHandle;
+use redis::{FromRedisValue, ScriptInvocation};
+use tokio::sync::watch;
 
-use super::{Connectivity, tls::Tls};
-use crate::{
-    base::{settings::SetupError, store::StoreError, tools::Tools},
-    call::telemetry,
+use super::{
+    Connectivity,
+    locate::{Locator, Primary},
 };
-
-/// How long Redis may take over a command before it is given up for lost.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+use crate::{base::store::StoreError, call::telemetry};
 
 pub(super) struct Link {
-    client: Client,
-    tls: Option<Tls>,
-    connection: Mutex<Option<Connection>>,
+    locator: Arc<Locator>,
+    primary: Mutex<Option<Arc<Primary>>>,
     pub(super) connectivity: watch::Sender<Connectivity>,
 }
 
-#[derive(Clone)]
-pub(super) struct Connection {
-    pub(super) commands: MultiplexedConnection,
-    /// Under TLS, the task that has the socket. Left to itself, it would wait for a stalled server.
-    _driver: Option<Arc<AbortOnDropHandle<()>>>,
-}
-
 impl Link {
-    /// Its errors never quote `url`, which may hold a password.
-    pub(super) fn new(url: &str, tools: &Tools) -> Result<Self, SetupError> {
-        let (url, tls) = match url.split_once("://") {
-            Some(("rediss" | "valkeys", rest)) => {
-                (format!("redis://{rest}"), Some(Tls::new(tools)?))
-            }
-            _ => (url.to_owned(), None),
-        };
-        let client = Client::open(url).map_err(|_| {
-            let expected = "redis[s]://[[user]:password@]host[:port][/database]";
-            SetupError(format!("SPARDA_REDIS_URL cannot be read: expected {expected}"))
-        })?;
-        Ok(Self {
-            client,
-            tls,
-            connection: Mutex::default(),
+    pub(super) fn new(locator: Locator) -> Self {
+        Self {
+            locator: Arc::new(locator),
+            primary: Mutex::default(),
             connectivity: watch::Sender::default(),
-        })
-    }
-
-    /// Opens a new connection, for commands that take up to `longest`.
-    pub(super) async fn dial(&self, longest: Duration) -> RedisResult<Connection> {
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(PATIENCE))
-            .set_response_timeout(Some(longest));
-        let server = self.client.get_connection_info();
-        let (Some(tls), ConnectionAddr::Tcp(host, port)) = (&self.tls, server.addr()) else {
-            let commands =
-                self.client.get_multiplexed_async_connection_with_config(&config).await?;
-            return Ok(Connection { commands, _driver: None });
-        };
-        let dialling = async {
-            let stream = tls.connect(host, *port).await?;
-            MultiplexedConnection::new_with_config(server.redis_settings(), stream, config).await
-        };
-        let (commands, driver) = timeout(PATIENCE, dialling).await.map_err(io::Error::from)??;
-        let driver = AbortOnDropHandle::new(tokio::spawn(driver));
-        Ok(Connection { commands, _driver: Some(Arc::new(driver)) })
-    }
-
-    /// Connects if there is no connection. It is not in use until [`Link::recover`].
-    pub(super) async fn connect(&self) -> Result<Connection, StoreError> {
-        match self.connection() {
-            Ok(connection) => Ok(connection),
-            Err(_) => self.dial(PATIENCE).await.map_err(|error| self.fail(&error)),
         }
     }
 
-    pub(super) fn recover(&self, connection: Connection) {
-        let mut current = self.connection.lock();
-        if current.is_none() {
-            *current = Some(connection);
-            tracing::info!("connected to Redis");
-            self.connectivity.send_replace(Connectivity::Up);
-        }
+    /// Finds the primary anew. It is not in use until [`Link::recover`].
+    pub(super) async fn connect(&self) -> Result<Arc<Primary>, StoreError> {
+        self.locator.find().await.map(Arc::new).map_err(|problem| self.report(problem))
     }
 
-    pub(super) fn connection(&self) -> Result<Connection, StoreError> {
-        self.connection.lock().clone().ok_or_else(unavailable)
+    pub(super) fn recover(&self, primary: Arc<Primary>) {
+        let mut current = self.primary.lock();
+        tracing::info!(primary = %primary.address, "connected to Redis");
+        *current = Some(primary);
+        self.connectivity.send_replace(Connectivity::Up);
+    }
+
+    pub(super) fn primary(&self) -> Result<Arc<Primary>, StoreError> {
+        self.primary.lock().clone().ok_or_else(unavailable)
     }
 
     pub(super) async fn run<T: FromRedisValue>(
         &self,
         script: &ScriptInvocation<'_>,
     ) -> Result<T, StoreError> {
-        let mut connection = self.connection()?;
-        script.invoke_async(&mut connection.commands).await.map_err(|error| self.fail(&error))
+        let primary = self.primary()?;
+        let answer = script.invoke_async(&mut primary.main.commands.clone()).await;
+        answer.map_err(|error| self.fail(&primary, error))
     }
 
-    /// Drops the connection at any error: after a failover, only a new one finds the new primary.
-    pub(super) fn fail(&self, error: &RedisError) -> StoreError {
+    /// Gives up a primary at any error, since it may no longer be the one.
+    pub(super) fn fail(&self, failed: &Arc<Primary>, error: impl Display) -> StoreError {
+        let mut current = self.primary.lock();
+        // A command may time out on the old primary when its successor is already in use.
+        if current.as_ref().is_some_and(|current| !Arc::ptr_eq(current, failed)) {
+            return unavailable();
+        }
+        *current = None;
+        self.report(format!("{}: {error}", failed.address))
+    }
+
+    fn report(&self, mut problem: String) -> StoreError {
         telemetry::store_failed();
         // A server that does not know a command repeats its arguments.
-        let problem = match self.client.get_connection_info().redis_settings().password() {
-            Some(password) if !password.is_empty() => error.to_string().replace(password, "***"),
-            _ => error.to_string(),
-        };
-        let mut connection = self.connection.lock();
-        *connection = None;
+        if let Some(password) = self.locator.servers.login.password()
+            && !password.is_empty()
+        {
+            problem = problem.replace(password, "***");
+        }
         self.connectivity.send_if_modified(|connectivity| {
             let is_news = !matches!(connectivity, Connectivity::Down(_));
             if is_news {

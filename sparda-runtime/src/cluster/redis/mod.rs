@@ -4,6 +4,8 @@
 
 mod claims;
 mod link;
+mod locate;
+mod servers;
 #[cfg_attr(not(feature = "redis-tls"), path = "no_tls.rs")]
 mod tls;
 mod writes;
@@ -20,10 +22,7 @@ use redis::{Script, ScriptInvocation};
 use sparda_core::config::Limits;
 use tokio::sync::{Mutex, Notify, watch};
 
-use self::{
-    link::{Connection, Link},
-    writes::Heard,
-};
+use self::{link::Link, locate::Locator, writes::Heard};
 use crate::{
     base::{
         caller::Principal,
@@ -43,6 +42,8 @@ const BACKLOG: usize = 4096;
 /// A replica that has been silent for this long is taken to be gone.
 pub(super) const SILENCE: Duration = Duration::from_secs(4);
 const LISTENING: Duration = Duration::from_secs(1);
+/// How often the connection is checked or made again, and a lease renewed.
+const PULSE: Duration = Duration::from_millis(500);
 /// A stream entry's id is a millisecond and a count within it. They are folded into one number that
 /// JavaScript can hold.
 const PER_MILLISECOND: u64 = 1000;
@@ -72,8 +73,6 @@ pub(super) struct RedisStore {
     is_started: AtomicBool,
     /// Calls do not wait for Redis until it has answered the background task in time.
     is_slow: AtomicBool,
-    /// A connection of its own, since reading the stream blocks.
-    listener: Mutex<Option<Connection>>,
 }
 
 impl RedisStore {
@@ -84,9 +83,12 @@ impl RedisStore {
         activity: &Arc<Activity>,
     ) -> Result<Arc<Self>, SetupError> {
         let limits = settings.config.limits;
+        let name = tools.variable("SPARDA_REDIS_NAMESPACE");
+        // The braces put every key in one slot of a Cluster, as a script's keys must be.
+        let prefix = format!("sparda:{FORMAT}:{{{}}}:", name.as_deref().unwrap_or(settings.app));
         let store = Arc::new(Self {
-            link: Link::new(url, tools)?,
-            prefix: format!("sparda:{FORMAT}:{{{}}}:", settings.app),
+            link: Link::new(Locator::new(url, prefix.clone(), tools)?),
+            prefix,
             limits,
             local: LocalStore::new(limits),
             activity: activity.clone(),
@@ -95,7 +97,6 @@ impl RedisStore {
             moved: Notify::new(),
             is_started: AtomicBool::new(false),
             is_slow: AtomicBool::new(false),
-            listener: Mutex::default(),
         });
         let _ = activity.elsewhere.set(Arc::downgrade(&store) as _);
         store.wake();
@@ -150,15 +151,19 @@ impl Store for RedisStore {
         expected: Expected,
         change: Change,
     ) -> Stored<'a, bool> {
-        let mut script =
-            self.table(table, if matches!(change, Change::Remove) { "remove" } else { "put" });
+        let operation = match change {
+            Change::Put(..) => "put",
+            Change::Settle(..) => "settle",
+            Change::Remove => "remove",
+        };
+        let mut script = self.table(table, operation);
         script.arg(key);
         match expected {
             Expected::Anything => script.arg("anything").arg(""),
             Expected::Absent => script.arg("absent").arg(""),
             Expected::Value(value) => script.arg("value").arg(&*value),
         };
-        if let Change::Put(value, lifetime) = change {
+        if let Change::Put(value, lifetime) | Change::Settle(value, lifetime) = change {
             script.arg(&*value).arg(clock::millis(lifetime).max(1));
             script.arg(table.capacity(&self.limits)).arg(TABLE_BYTES).arg(table.evicts());
         }
@@ -214,40 +219,30 @@ impl RedisStore {
     }
 
     /// Appends to a bounded log that all replicas read, this one included.
-    pub(super) fn publish(&self, messages: Vec<String>) -> Stored<'_, ()> {
-        let (key, mut batch) = (self.key("news"), redis::pipe());
+    pub(super) async fn publish(&self, messages: Vec<String>) -> Result<(), StoreError> {
+        let key = self.key("news");
+        let mut batch = redis::pipe();
         for message in messages {
             batch.cmd("XADD").arg(&key).arg(("MAXLEN", "~", BACKLOG)).arg(("*", "json", message));
         }
         batch.cmd("EXPIRE").arg(&key).arg(24 * 60 * 60);
-        Box::pin(async move {
-            let mut connection = self.link.connection()?;
-            let sent = batch.exec_async(&mut connection.commands).await;
-            sent.map_err(|error| self.link.fail(&error))
-        })
+        let primary = self.link.primary()?;
+        let sent = batch.exec_async(&mut primary.main.commands.clone()).await;
+        sent.map_err(|error| self.link.fail(&primary, error))
     }
 
     /// The log's messages after a position, each with its own. It waits a little if there are none.
-    pub(super) fn receive(&self, after: u64) -> Stored<'_, Vec<(u64, Bytes)>> {
+    pub(super) async fn receive(&self, after: u64) -> Result<Vec<(u64, Bytes)>, StoreError> {
         type Entries = Vec<(String, (String, Bytes))>;
         let mut read = redis::cmd("XREAD");
         read.arg(("BLOCK", clock::millis(LISTENING), "STREAMS", self.key("news")));
         read.arg(format!("{}-{}", after / PER_MILLISECOND, after % PER_MILLISECOND));
-        Box::pin(async move {
-            let mut listener = self.listener.lock().await;
-            let reading = async {
-                let mut connection = match listener.take() {
-                    Some(connection) => connection,
-                    None => self.link.dial(LISTENING + link::PATIENCE).await?,
-                };
-                let streams: Option<Vec<(String, Entries)>> =
-                    read.query_async(&mut connection.commands).await?;
-                *listener = Some(connection);
-                Ok(streams.into_iter().flatten().flat_map(|(_, entries)| entries))
-            };
-            let entries = reading.await.map_err(|error| self.link.fail(&error))?;
-            Ok(entries.filter_map(|(id, (_, message))| Some((position(&id)?, message))).collect())
-        })
+        let primary = self.link.primary()?;
+        let answer = read.query_async(&mut primary.listener.commands.clone()).await;
+        let streams: Option<Vec<(String, Entries)>> =
+            answer.map_err(|error| self.link.fail(&primary, error))?;
+        let entries = streams.into_iter().flatten().flat_map(|(_, entries)| entries);
+        Ok(entries.filter_map(|(id, (_, message))| Some((position(&id)?, message))).collect())
     }
 }
 

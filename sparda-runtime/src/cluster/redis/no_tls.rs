@@ -9,7 +9,7 @@ use crate::base::{settings::SetupError, tools::Tools};
 pub(super) enum Tls {}
 
 impl Tls {
-    pub(super) fn new(_: &Tools) -> Result<Self, SetupError> {
+    pub(super) fn new(_: &str, _: &Tools) -> Result<Self, SetupError> {
         let problem = "SPARDA_REDIS_URL asks for TLS, but the app was built without SPARDA's cargo \
                        feature `redis-tls`";
         Err(SetupError(problem.to_owned()))

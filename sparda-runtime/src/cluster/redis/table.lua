@@ -1,31 +1,43 @@
 -- One operation on one table.
 --
 -- KEYS: a hash of the values, and a sorted set of their keys by the millisecond that they expire.
--- Beside the entries, whose keys begin with a colon, the hash holds `bytes` and `history`.
+-- Beside the entries, whose keys begin with a colon, the hash holds `bytes`, `history`, and
+-- for each settled entry its key after an exclamation mark.
 -- ARGV: the operation, whether the table is perishable, and then what the operation takes.
 local values, expiries = KEYS[1], KEYS[2]
 local operation, is_perishable = ARGV[1], ARGV[2] == '1'
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
+local function remove(key)
+  local size = redis.call('HSTRLEN', values, key)
+  if redis.call('HDEL', values, key, '!' .. key) > 0 and size > 0 then
+    redis.call('HINCRBY', values, 'bytes', -size)
+  end
+  redis.call('ZREM', expiries, key)
+end
+
+-- Under `maxmemory`, Redis may have evicted one of the two keys.
+if redis.call('EXISTS', values, expiries) == 1 then
+  redis.call('UNLINK', values, expiries)
+end
+
 -- A restart changes the run id, and a promotion the replication id. Either can bring back an older
--- state, in which a spent token looks approved, so nothing perishable outlives them.
+-- state, in which a spent token looks approved, so only what is settled outlives them. No two
+-- servers have the same history, so a token is never good on two that both act as primary.
 local history = 'any'
 if is_perishable then
   history = string.match(redis.call('INFO', 'server'), 'run_id:(%w+)')
     .. string.match(redis.call('INFO', 'replication'), 'master_replid:(%w+)')
 end
--- Under `maxmemory`, Redis may have evicted one of the two keys.
-if redis.call('HGET', values, 'history') ~= history or redis.call('EXISTS', expiries) == 0 then
-  redis.call('UNLINK', values, expiries)
-end
-
-local function remove(key)
-  local size = redis.call('HSTRLEN', values, key)
-  if redis.call('HDEL', values, key) == 1 and size > 0 then
-    redis.call('HINCRBY', values, 'bytes', -size)
+local stored_history = redis.call('HGET', values, 'history')
+if stored_history and stored_history ~= history then
+  for _, key in ipairs(redis.call('ZRANGE', expiries, 0, -1)) do
+    if redis.call('HEXISTS', values, '!' .. key) == 0 then
+      remove(key)
+    end
   end
-  redis.call('ZREM', expiries, key)
+  redis.call('HSET', values, 'history', history)
 end
 
 for _, key in ipairs(redis.call('ZRANGEBYSCORE', expiries, '-inf', now)) do
@@ -71,6 +83,9 @@ while not current and not fits() do
 end
 
 redis.call('HSET', values, key, value, 'history', history)
+if operation == 'settle' then
+  redis.call('HSET', values, '!' .. key, '')
+end
 redis.call('HINCRBY', values, 'bytes', #value)
 redis.call('ZADD', expiries, now + lifetime, key)
 local last = redis.call('ZRANGE', expiries, -1, -1, 'WITHSCORES')[2]

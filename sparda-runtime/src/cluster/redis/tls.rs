@@ -19,22 +19,42 @@ use tokio_rustls::{
 
 use crate::base::{settings::SetupError, tools::Tools};
 
-pub(super) struct Tls(TlsConnector);
+pub(super) struct Tls {
+    connector: TlsConnector,
+    /// The first host in the URL.
+    service: String,
+}
 
 impl Tls {
     /// Trusts the system's authorities, and those in the file `SPARDA_REDIS_CA`.
-    pub(super) fn new(tools: &Tools) -> Result<Self, SetupError> {
+    pub(super) fn new(service: &str, tools: &Tools) -> Result<Self, SetupError> {
         let further = tools.variable("SPARDA_REDIS_CA").map(|path| authorities(&path));
         let config = config(further.transpose()?.unwrap_or_default())
             .map_err(|error| SetupError(format!("TLS to Redis cannot be set up: {error}")))?;
-        Ok(Self(Arc::new(config).into()))
+        Ok(Self { connector: Arc::new(config).into(), service: service.to_owned() })
     }
 
+    /// Clusters and Sentinels often point to a bare address, whose certificate has only the name of
+    /// the whole service. So either name will do.
     pub(super) async fn connect(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
-        let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
+        match self.connect_as(host, host, port).await {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData && host != self.service => {
+                self.connect_as(&self.service, host, port).await
+            }
+            connected => connected,
+        }
+    }
+
+    async fn connect_as(
+        &self,
+        name: &str,
+        host: &str,
+        port: u16,
+    ) -> io::Result<TlsStream<TcpStream>> {
+        let name = ServerName::try_from(name.to_owned()).map_err(io::Error::other)?;
         let stream = TcpStream::connect((host, port)).await?;
         stream.set_nodelay(true)?;
-        self.0.connect(name, stream).await
+        self.connector.connect(name, stream).await
     }
 }
 

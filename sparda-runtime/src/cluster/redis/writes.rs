@@ -15,7 +15,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Connectivity, RedisStore};
+use super::{Connectivity, PULSE, RedisStore};
 use crate::{
     base::{
         clock, crypto,
@@ -29,8 +29,6 @@ static ANNOUNCE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("a
 
 /// How long a call waits for Redis before it goes on alone.
 const CALL_PATIENCE: Duration = Duration::from_millis(250);
-/// How often the connection is checked or made again, and a lease renewed.
-const PULSE: Duration = Duration::from_millis(500);
 /// How long a replica that died in a write keeps the others from recycling.
 const LEASE: Duration = Duration::from_secs(5);
 /// Under a flood of writes, this is the least time between announcements.
@@ -144,22 +142,24 @@ impl RedisStore {
     /// A connection is used only once it has taken a write, which a read-only or loading server
     /// refuses. That write also stands for any that went unannounced.
     async fn reconnect(&self) -> Result<(), StoreError> {
-        let mut connection = self.link.connect().await?;
+        let primary = self.link.connect().await?;
         let mut announced = self.announced.lock().await;
         *announced = None;
         let (begun, ended) = self.activity.own();
         let announcement = self.announcement(begun > ended);
-        let sent = announcement.invoke_async::<()>(&mut connection.commands).await;
-        sent.map_err(|error| self.link.fail(&error))?;
+        let sent = announcement.invoke_async::<()>(&mut primary.main.commands.clone()).await;
+        sent.map_err(|error| self.link.fail(&primary, error))?;
         *announced = Some((begun, ended));
         self.is_slow.store(false, Relaxed);
-        self.link.recover(connection);
+        self.link.recover(primary);
         Ok(())
     }
 
     /// When `is_idle`, it makes sure of the connection, so that the next write need not find it dead.
     async fn check(&self, is_idle: bool) -> Result<(), StoreError> {
-        if self.link.connection().is_err() {
+        let Ok(primary) = self.link.primary() else { return self.reconnect().await };
+        if primary.is_replaced() {
+            self.link.fail(&primary, "a Sentinel names another primary");
             return self.reconnect().await;
         }
         self.announce_writes(true).await?;

@@ -66,6 +66,13 @@ impl Record {
             tally.is_declined = true;
         }
     }
+
+    fn stored(&self) -> Change {
+        match self.outcome {
+            Fate::Unused | Fate::Started => Change::Put(encode(self), MEMORY),
+            _ => Change::Settle(encode(self), MEMORY),
+        }
+    }
 }
 
 impl Tally {
@@ -84,8 +91,7 @@ impl Ledger<'_> {
         id: &str,
         next: &Record,
     ) -> Result<(), StoreError> {
-        let change = Change::Put(encode(next), MEMORY);
-        self.0.swap(Table::Outcomes, id, Expected::Anything, change).await.map(drop)
+        self.0.swap(Table::Outcomes, id, Expected::Anything, next.stored()).await.map(drop)
     }
 
     /// Records `next` if the store still has `last`. A running plan does this before each step, so
@@ -96,8 +102,7 @@ impl Ledger<'_> {
         last: &Record,
         next: &Record,
     ) -> Result<bool, StoreError> {
-        let change = Change::Put(encode(next), MEMORY);
-        self.0.swap(Table::Outcomes, id, Expected::Value(encode(last)), change).await
+        self.0.swap(Table::Outcomes, id, Expected::Value(encode(last)), next.stored()).await
     }
 
     /// Keeps a running plan from starting another step, by marking its record.

@@ -145,8 +145,10 @@ impl Run {
 
         let ledger = self.writes.ledger();
         let started = self.record(&Fate::Started);
-        if !ledger.record_after(self.key(), recorded, &started).await? {
-            let tally = ledger.outcome(self.key()).await?.and_then(|record| record.tally);
+        // The store's own error would say that nothing was written, and to send the call again.
+        if !ledger.record_after(self.key(), recorded, &started).await.unwrap_or(false) {
+            let record = ledger.outcome(self.key()).await.unwrap_or(None);
+            let tally = record.and_then(|record| record.tally);
             if tally.is_some_and(|tally| tally.is_declined) {
                 return Err(outcome::declined_midway());
             }

@@ -1,8 +1,10 @@
 //! A Redis server, and replicas of one app that share it and their data.
 
 use std::{
+    fs,
     net::TcpListener,
     process::{Child, Command, Stdio},
+    time::Duration,
 };
 
 use lab::{Lab, Note};
@@ -18,12 +20,33 @@ pub(super) const PASSWORD: &str = "redis-password-for-tests";
 pub(super) struct Redis {
     pub(super) port: u16,
     folder: Scratch,
+    password: Option<&'static str>,
+    is_sentinel: bool,
     child: Option<Child>,
 }
 
 impl Redis {
     pub(super) async fn start() -> Self {
-        let mut redis = Self { port: free_port(), folder: Scratch::default(), child: None };
+        Self::with("").await
+    }
+
+    /// `settings` are lines of `redis.conf`.
+    pub(super) async fn with(settings: &str) -> Self {
+        let usual = format!("save ''\nmasterauth {PASSWORD}\nrepl-diskless-sync-delay 0");
+        Self::launch(&format!("{usual}\n{settings}"), Some(PASSWORD), false).await
+    }
+
+    pub(super) async fn sentinel(settings: &str, password: Option<&'static str>) -> Self {
+        Self::launch(settings, password, true).await
+    }
+
+    async fn launch(settings: &str, password: Option<&'static str>, is_sentinel: bool) -> Self {
+        let port = free_port();
+        let folder = Scratch::default();
+        let login = password.map(|password| format!("requirepass {password}")).unwrap_or_default();
+        let settings = format!("bind 127.0.0.1\nport {port}\n{login}\n{settings}\n");
+        fs::write(folder.path().join("redis.conf"), settings).unwrap();
+        let mut redis = Self { port, folder, password, is_sentinel, child: None };
         redis.restart().await;
         redis
     }
@@ -33,14 +56,13 @@ impl Redis {
         self.kill();
         let program = std::env::var("REDIS_SERVER").unwrap_or("redis-server".to_owned());
         let child = Command::new(program)
-            .args(["--bind", "127.0.0.1", "--port", &self.port.to_string(), "--save", ""])
-            .args(["--requirepass", PASSWORD, "--masterauth", PASSWORD])
-            .args(["--repl-diskless-sync-delay", "0"])
+            .arg("redis.conf")
+            .args(self.is_sentinel.then_some("--sentinel"))
             .current_dir(self.folder.path())
             .stdout(Stdio::null())
             .spawn();
         self.child = Some(child.expect("redis-server is on PATH"));
-        eventually("Redis answers", async || self.command("PING").await == "PONG").await;
+        self.until("PING", "PONG").await;
     }
 
     pub(super) fn kill(&mut self) {
@@ -54,9 +76,28 @@ impl Redis {
         self.run(words.split(' ')).await
     }
 
+    /// Sends a command that must succeed.
+    pub(super) async fn order(&self, words: &str) {
+        assert_eq!(self.command(words).await, "OK", "{words}");
+    }
+
+    /// Sends a command until its answer contains `expected`.
+    pub(super) async fn until(&self, words: &str, expected: &str) {
+        let says_so = async || {
+            let is_so = self.command(words).await.contains(expected);
+            if !is_so {
+                // Each try starts a process.
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            is_so
+        };
+        eventually(&format!("{words} gives {expected}"), says_so).await;
+    }
+
     pub(super) async fn run(&self, arguments: impl IntoIterator<Item = &str>) -> String {
         let mut cli = tokio::process::Command::new("redis-cli");
-        cli.env("REDISCLI_AUTH", PASSWORD).args(["-h", "127.0.0.1", "-p", &self.port.to_string()]);
+        cli.envs(self.password.map(|password| ("REDISCLI_AUTH", password)));
+        cli.args(["-h", "127.0.0.1", "-p", &self.port.to_string()]);
         let output = cli.args(arguments).output().await.expect("redis-cli is on PATH");
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }

@@ -1,6 +1,8 @@
 //! Replicas that share their state through Redis. Each test starts a `redis-server` of its own.
 
 #[cfg(feature = "redis")]
+mod failover;
+#[cfg(feature = "redis")]
 mod fleet;
 #[cfg(feature = "redis")]
 mod frozen;
@@ -15,6 +17,8 @@ mod plans;
 #[cfg(feature = "redis")]
 mod released;
 #[cfg(feature = "redis")]
+mod services;
+#[cfg(feature = "redis")]
 mod sessions;
 #[cfg(feature = "redis")]
 mod tls;
@@ -28,6 +32,7 @@ async fn a_url_that_cannot_be_used_is_explained_without_its_password() {
     for (url, words) in [
         ("rediss://:hunter2@127.0.0.1:1", "SPARDA_REDIS_CA cannot be read"),
         ("redis://:hunter2@127.0.0.1:port", "cannot be read"),
+        ("redis://:hunter2@127.0.0.1:1,", "cannot be read"),
         ("hunter2", "cannot be read"),
     ] {
         let app = App::with(|tools| {
