@@ -12,12 +12,18 @@ use std::{
 
 use http::{
     Extensions, HeaderMap, HeaderName, HeaderValue,
-    header::{AUTHORIZATION, COOKIE, HOST},
+    header::{ACCEPT, AUTHORIZATION, COOKIE, HOST, USER_AGENT},
 };
 
 use super::{crypto::Digest, refusal::Refusal, text};
 
 static FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
+
+/// What a request to the app carries where its caller has said nothing.
+pub(crate) static DEFAULT_HEADERS: [(HeaderName, HeaderValue); 2] = [
+    (ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8")),
+    (USER_AGENT, HeaderValue::from_static(concat!("sparda/", env!("CARGO_PKG_VERSION")))),
+];
 
 /// Whoever proved their right to use `/mcp`. Rate limits are theirs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,12 +78,15 @@ pub(crate) type CallerId = Digest;
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub(crate) id: CallerId,
+    /// Stands for all of the headers but a trace's. The id leaves out some that the app could base an
+    /// answer on: under OAuth it stands for a subject, whose tokens may have different rights.
+    pub(crate) fingerprint: Digest,
     pub(crate) principal: Principal,
     /// What an access token calls its subject.
     pub(crate) name: Option<Arc<str>>,
     pub(crate) read_only: Option<Arc<ReadOnly>>,
-    /// Credentials, host, proxy and trace headers. Never a key of SPARDA's.
-    pub(crate) headers: HeaderMap,
+    /// Credentials, host, proxy and trace headers, and the defaults. Never a key of SPARDA's.
+    pub(crate) headers: Arc<HeaderMap>,
     pub(crate) connection: Connection,
 }
 
@@ -100,7 +109,7 @@ impl Caller {
     pub(crate) fn continue_trace(&mut self, values: [Option<&str>; 3]) {
         for (name, value) in ["traceparent", "tracestate", "baggage"].into_iter().zip(values) {
             if let Some(value) = value.and_then(|value| value.parse().ok()) {
-                self.headers.insert(name, value);
+                Arc::make_mut(&mut self.headers).insert(name, value);
             }
         }
     }

@@ -1,6 +1,24 @@
 //! Time. The runtime measures with tokio's clock, so a test drives it with `tokio::time::advance`.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::{
+    future::poll_fn,
+    pin::Pin,
+    task::Poll,
+    time::{Duration, Instant, SystemTime},
+};
+
+use tokio::time::{error::Elapsed, timeout_at};
+
+/// Like [`timeout_at`], but work that is done at once costs no timer, and no look at the clock.
+pub(crate) async fn by<F: Future>(
+    deadline: impl FnOnce() -> tokio::time::Instant,
+    mut work: Pin<&mut F>,
+) -> Result<F::Output, Elapsed> {
+    match poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
+        Poll::Ready(output) => Ok(output),
+        Poll::Pending => timeout_at(deadline(), work).await,
+    }
+}
 
 /// Milliseconds since the Unix epoch, for moments that are stored or shared between replicas.
 pub(crate) fn unix_ms() -> u64 {

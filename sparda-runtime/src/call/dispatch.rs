@@ -4,7 +4,7 @@ use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use sparda_core::manifest::Effect;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::{
     catalog::Tool,
@@ -14,6 +14,7 @@ use super::{
 use crate::{
     base::{
         caller::Caller,
+        clock,
         events::Diagnosis,
         refusal::Refusal,
         room::{Gauge, Lease, Room},
@@ -96,10 +97,15 @@ impl Dispatcher {
         };
         let mut sending = pin!(async {
             let sent = AssertUnwindSafe(backend.send(request, exchange)).catch_unwind().await;
-            self.redact(tool, sent.map_err(|_| Failure::Panicked)??, is_guard).await
+            let reply = sent.map_err(|_| Failure::Panicked)??;
+            if !redact::applies(&tool.secrecy()) {
+                return Ok(reply);
+            }
+            // Boxed, so that other calls do not carry the room for it.
+            Box::pin(self.redact(tool, reply, is_guard)).await
         });
 
-        let sent = match timeout_at(deadline + GRACE, &mut sending).await {
+        let sent = match clock::by(|| deadline + GRACE, sending.as_mut()).await {
             Ok(sent) => sent,
             Err(_) if !is_write => Err(Failure::TimedOut(tool.timeout)),
             Err(_) => {
@@ -127,9 +133,6 @@ impl Dispatcher {
         mut reply: Reply,
         is_guard: bool,
     ) -> Result<Reply, Failure> {
-        if !redact::applies(&tool.secrecy()) {
-            return Ok(reply);
-        }
         if is_guard {
             reply.unredacted = reply.json().cloned();
         }

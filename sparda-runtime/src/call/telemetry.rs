@@ -73,9 +73,11 @@ impl Drop for Measured<'_> {
         if self.is_suspended {
             return;
         }
-        self.span.record("status", self.status);
-        if self.status >= Some(500) {
-            self.span.record("otel.status_code", "error");
+        if !self.span.is_disabled() {
+            self.span.record("status", self.status);
+            if self.status >= Some(500) {
+                self.span.record("otel.status_code", "error");
+            }
         }
         #[cfg(feature = "metrics")]
         {

@@ -1,13 +1,11 @@
 //! What a call answers: `{ok, status, data}`, and whatever else its stages added.
 
-use std::borrow::Cow;
-
 use rmcp::model::{ContentBlock, ResourceContents};
 use serde::Serialize;
 
 use super::{held::Hold, shape::fit::Abridged};
 use crate::base::{
-    json::{Fields, JsonText, double},
+    json::{self, Fields, JsonText, double},
     refusal::Refusal,
 };
 
@@ -103,8 +101,7 @@ impl Answer {
     pub(crate) fn may_be_structured(&self) -> bool {
         self.attachments.iter().all(is_link)
             && !self.fields.iter().any(|(_, json)| double::would_round(json))
-            && !self.data.as_deref().is_some_and(double::would_round)
-            && !self.data.as_deref().is_some_and(|data| data.contains(r#""$ref":"#))
+            && !self.data.as_ref().is_some_and(JsonText::has_long_number_or_ref)
     }
 
     /// For a client whose revision has no links. The URI of a held file is in the text too.
@@ -130,38 +127,59 @@ impl Answer {
     }
 
     pub(crate) fn write_json(&self, out: &mut String) {
-        out.push_str(&self.head());
-        if let Some(data) = &self.data {
-            out.extend([r#","data":"#, data]);
+        self.text().write(out);
+    }
+
+    pub(crate) fn text(&self) -> Text<'_> {
+        let data = self.data.as_ref();
+        let standing = match self.standing {
+            Standing::Status(200) => SUCCESS,
+            Standing::Status(status) => &format!(r#"{{"ok":{},"status":{status}"#, status < 400),
+            Standing::Ok => r#"{"ok":true"#,
+            Standing::Undecided => r#"{"ok":false,"status":202"#,
+        };
+        if standing == SUCCESS && self.fields.is_empty() {
+            return Text { head: None, data };
+        }
+        let mut head = String::with_capacity(128);
+        head.push_str(standing);
+        self.fields.write(&mut head);
+        Text { head: Some(head), data }
+    }
+}
+
+const SUCCESS: &str = r#"{"ok":true,"status":200"#;
+const SUCCESS_ESCAPED: &str = r#"{\"ok\":true,\"status\":200"#;
+
+/// An answer's envelope, ready to be written in either of the forms that a result has.
+pub(crate) struct Text<'a> {
+    /// The envelope up to its data: an object that is still open. `None` stands for [`SUCCESS`].
+    head: Option<String>,
+    data: Option<&'a JsonText>,
+}
+
+impl Text<'_> {
+    pub(crate) fn write(&self, out: &mut String) {
+        out.push_str(self.head.as_deref().unwrap_or(SUCCESS));
+        if let Some(data) = self.data {
+            out.push_str(r#","data":"#);
+            out.push_str(data);
         }
         out.push('}');
     }
 
-    /// Writes the envelope as a JSON string, which is how it travels as text content.
+    /// Writes it as a JSON string, which is how it travels as text content.
     pub(crate) fn write_quoted(&self, out: &mut String) {
         out.push('"');
-        crate::base::json::push_escaped(out, &self.head());
-        if let Some(data) = &self.data {
+        match &self.head {
+            Some(head) => json::push_escaped(out, head),
+            None => out.push_str(SUCCESS_ESCAPED),
+        }
+        if let Some(data) = self.data {
             out.push_str(r#",\"data\":"#);
             data.push_escaped(out);
         }
         out.push_str("}\"");
-    }
-
-    /// The envelope up to its data: an object that is still open.
-    fn head(&self) -> Cow<'static, str> {
-        let mut head = match self.standing {
-            Standing::Status(200) => Cow::Borrowed(r#"{"ok":true,"status":200"#),
-            Standing::Status(status) => {
-                format!(r#"{{"ok":{},"status":{status}"#, status < 400).into()
-            }
-            Standing::Ok => Cow::Borrowed(r#"{"ok":true"#),
-            Standing::Undecided => Cow::Borrowed(r#"{"ok":false,"status":202"#),
-        };
-        if !self.fields.is_empty() {
-            self.fields.write(head.to_mut());
-        }
-        head
     }
 }
 

@@ -1,27 +1,24 @@
-//! Who is asking, and which of their headers the app gets to see.
+//! Who is asking.
 
 use std::sync::Arc;
 
 use http::{
     HeaderMap, HeaderName, HeaderValue,
-    header::{AUTHORIZATION, COOKIE, FORWARDED, HOST, VIA, WWW_AUTHENTICATE},
+    header::{AUTHORIZATION, WWW_AUTHENTICATE},
     request::Parts,
 };
 use rmcp::{ErrorData, model::JsonRpcError};
 use serde_json::json;
 use sparda_core::{config::Auth, state::Role};
 
-use super::{
-    Response, cookies::BalancerCookies, keys::Keys, oauth::ResourceServer, refuse, respond,
-};
+use super::{Response, forwarding::Forwarding, keys::Keys, oauth::ResourceServer, refuse, respond};
 use crate::base::{
-    caller::{self, Caller, Connection, Identity, Principal},
-    crypto::Digest,
+    caller::{Caller, Connection, Principal},
     settings::{Settings, SetupError},
     tools::Tools,
 };
 
-const KEY: HeaderName = HeaderName::from_static("x-sparda-key");
+pub(super) const KEY: HeaderName = HeaderName::from_static("x-sparda-key");
 
 pub(crate) struct Access {
     auth: Auth,
@@ -29,9 +26,7 @@ pub(crate) struct Access {
     pub(super) oauth: Option<ResourceServer>,
     /// An OAuth token was issued for this endpoint, so it goes to no other process.
     withholds_authorization: bool,
-    /// The headers that say who the caller is to the app.
-    credentials: Vec<HeaderName>,
-    balancer_cookies: BalancerCookies,
+    forwarding: Forwarding,
 }
 
 impl Access {
@@ -49,18 +44,8 @@ impl Access {
         let oauth = settings.config.oauth.as_ref().filter(|_| auth == Auth::Oauth);
         let oauth = oauth.map(|config| ResourceServer::new(config, tools)).transpose()?;
         let withholds_authorization = oauth.is_some() && !in_process;
-
-        let mut credentials = vec![AUTHORIZATION, COOKIE];
-        for name in &settings.config.forward_headers {
-            let parsed = name.parse().ok().filter(|name: &HeaderName| may_be_forwarded(name));
-            let parsed = parsed
-                .ok_or_else(|| SetupError(format!("forwardHeaders cannot include {name:?}")))?;
-            if !credentials.contains(&parsed) {
-                credentials.push(parsed);
-            }
-        }
-        let balancer_cookies = BalancerCookies::new(&settings.config.balancer_cookies);
-        Ok(Self { auth, keys, oauth, withholds_authorization, credentials, balancer_cookies })
+        let forwarding = Forwarding::new(&settings.config)?;
+        Ok(Self { auth, keys, oauth, withholds_authorization, forwarding })
     }
 
     /// Whose key a request carries. An OAuth token is no key, and must not cause the files to be read.
@@ -106,7 +91,12 @@ impl Access {
             None if self.auth == Auth::None => Principal::Anonymous.into(),
             None => Principal::Key.into(),
         };
-        Ok(self.caller(identity, head, connection))
+        Ok(self.forwarding.caller(identity, head, connection, |value| self.stays_here(value)))
+    }
+
+    fn stays_here(&self, authorization: &HeaderValue) -> bool {
+        self.withholds_authorization
+            || bearer(authorization).is_some_and(|key| self.keys.role_of(key).is_some())
     }
 
     fn problem_with_key(&self, role: Option<Role>, headers: &HeaderMap) -> Option<&'static str> {
@@ -131,49 +121,6 @@ impl Access {
         };
         Err(unauthorized(&format!("{problem} (SPARDA_OPERATOR_KEY, or .sparda/operator-key).")))
     }
-
-    fn caller(
-        &self,
-        Identity { principal, name, read_only }: Identity,
-        head: &Parts,
-        connection: Connection,
-    ) -> Caller {
-        let stays_here = |authorization| {
-            self.withholds_authorization
-                || bearer(authorization).is_some_and(|key| self.keys.role_of(key).is_some())
-        };
-        let mut headers = HeaderMap::with_capacity(6);
-        for (name, value) in &head.headers {
-            let passes = self.credentials.contains(name) || describes_the_way_here(name);
-            if name == COOKIE {
-                if let Some(cookies) = self.balancer_cookies.remove_from(value) {
-                    headers.append(name, cookies);
-                }
-            } else if passes && !(name == AUTHORIZATION && stays_here(value)) {
-                headers.append(name, value.clone());
-            }
-        }
-        // HTTP/2 carries the host in the URI.
-        if let Some(host) = head.uri.authority().and_then(|host| host.as_str().parse().ok()) {
-            headers.entry(HOST).or_insert(host);
-        }
-        let mut identity = Vec::with_capacity(8);
-        identity.extend(principal.parts().map(str::as_bytes));
-        // The subject stands for an OAuth token, so a session outlives a refresh or a step up.
-        let identifies = |name: &&HeaderName| self.oauth.is_none() || *name != AUTHORIZATION;
-        for name in self.credentials.iter().filter(identifies) {
-            identity
-                .extend(headers.get_all(name).iter().flat_map(|v| [name.as_ref(), v.as_bytes()]));
-        }
-        // The host can select a tenant, and a proxy that signs users in names them in a header.
-        let site = caller::site(&headers);
-        identity.push(site.as_bytes());
-        let mut named: Vec<_> = headers.iter().filter(|(name, _)| may_name_a_user(name)).collect();
-        named.sort_by_key(|(name, _)| name.as_str());
-        identity.extend(named.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]));
-        let id = Digest::of(identity);
-        Caller { id, principal, name, read_only, headers, connection }
-    }
 }
 
 fn presented_key(headers: &HeaderMap) -> Option<&[u8]> {
@@ -183,24 +130,6 @@ fn presented_key(headers: &HeaderMap) -> Option<&[u8]> {
 pub(crate) fn bearer(authorization: &HeaderValue) -> Option<&[u8]> {
     let (scheme, token) = authorization.as_bytes().split_at_checked("Bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
-}
-
-fn may_name_a_user(name: &HeaderName) -> bool {
-    let what = name.as_str().strip_prefix("x-forwarded-");
-    what.is_some_and(|what| !matches!(what, "for" | "host" | "port" | "proto" | "server"))
-}
-
-/// Host, proxies and trace.
-fn describes_the_way_here(name: &HeaderName) -> bool {
-    [HOST, FORWARDED, VIA].contains(name)
-        || name.as_str().starts_with("x-forwarded-")
-        || matches!(name.as_str(), "x-real-ip" | "traceparent" | "tracestate" | "baggage")
-}
-
-/// SPARDA's own key stays here, and the headers that frame a message describe the MCP request only.
-fn may_be_forwarded(name: &HeaderName) -> bool {
-    let frames = matches!(name.as_str(), "connection" | "transfer-encoding" | "upgrade" | "te");
-    name != KEY && !frames && !name.as_str().starts_with("content-")
 }
 
 fn unauthorized(message: &str) -> Box<Response> {

@@ -7,10 +7,11 @@ use futures_util::stream;
 use http::header::CONTENT_TYPE;
 use http_body::Body;
 use http_body_util::{BodyExt, Full};
+use tokio::time::Instant;
 
 use super::{Response, heartbeat, refuse};
 use crate::base::{
-    buffer,
+    buffer, clock,
     json::{self, raw},
     offload::Offload,
     room::{Lease, Room},
@@ -57,15 +58,14 @@ where
         Ok(())
     };
     let late = |_| refuse(408, "The request did not arrive in time (limits.timeoutMs).");
-    tokio::time::timeout(Duration::from_millis(limits.timeout_ms), collecting)
-        .await
-        .map_err(late)??;
+    let deadline = || Instant::now() + Duration::from_millis(limits.timeout_ms);
+    clock::by(deadline, pin!(collecting)).await.map_err(late)??;
     let mut lease = lease.map_err(|full| refuse(503, full))?;
 
     let text = String::from_utf8(bytes).map_err(|error| refuse(400, error))?;
     // Most requests are too short to reach either of the remaining limits.
     if text.len() <= 1024
-        && text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= limits.nesting
+        && memchr::memchr2_iter(b'[', b'{', text.as_bytes()).count() <= limits.nesting
     {
         return Ok((text, lease));
     }

@@ -4,17 +4,13 @@
 //! It takes only requests that are plainly valid and need no round trip with the client. Everything
 //! else is left to rmcp, so the protocol's rules and errors are written once.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, pin::pin, sync::Arc};
+use std::{borrow::Cow, mem, pin::pin, sync::Arc};
 
-use http::{HeaderMap, Method, request::Parts};
-use rmcp::model::{ClientCapabilities, ProtocolVersion};
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor, value::MapAccessDeserializer},
-};
-use serde_json::value::RawValue;
+use http::{HeaderMap, HeaderValue, Method, header::CONTENT_TYPE, request::Parts};
+use http_body_util::{BodyExt, Full};
+use rmcp::model::ProtocolVersion;
 
-use super::{Response, body, elicit, respond, server, sessions::Session};
+use super::{Response, body, elicit, envelope::Envelope, respond, server, sessions::Session};
 use crate::{
     base::{
         buffer,
@@ -26,66 +22,6 @@ use crate::{
     exchange::answer::Answer,
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Message<'a> {
-    jsonrpc: &'a str,
-    id: &'a RawValue,
-    method: &'a str,
-    #[serde(deserialize_with = "object")]
-    params: Params<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Params<'a> {
-    #[serde(default, borrow, deserialize_with = "present")]
-    name: Option<&'a str>,
-    #[serde(default, deserialize_with = "present")]
-    arguments: Option<&'a RawValue>,
-    #[serde(default, rename = "_meta", deserialize_with = "object")]
-    meta: Meta<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Meta<'a> {
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
-    version: Option<&'a str>,
-    /// Boxed, since the message is moved at each level of its parsing.
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    capabilities: Option<Box<ClientCapabilities>>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel")]
-    log_level: Option<&'a RawValue>,
-    traceparent: Option<Cow<'a, str>>,
-    tracestate: Option<Cow<'a, str>>,
-    baggage: Option<Cow<'a, str>>,
-}
-
-/// Tells `null` from an absent member.
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
-}
-
-/// Reads a struct from an object only. serde would take an array too, which JSON-RPC does not.
-fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
-    struct Object<T>(PhantomData<T>);
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-            T::deserialize(MapAccessDeserializer::new(map))
-        }
-    }
-    deserializer.deserialize_map(Object(PhantomData))
-}
-
 pub(super) enum Attempt {
     Answered(Response),
     /// The call has begun, and waits for a person. Only rmcp can ask them.
@@ -96,35 +32,34 @@ pub(super) enum Attempt {
 pub(super) async fn answer(
     pipeline: &Pipeline,
     offload: &Offload,
-    head: &Parts,
+    head: &mut Parts,
     text: &str,
     caller: &mut Caller,
     session: Option<&Arc<Session>>,
 ) -> Option<Attempt> {
-    let message: Message<'_> = serde_json::from_str(text).ok()?;
-    let is_object = text.trim_start().starts_with('{');
-    if !is_object
-        || head.method != Method::POST
-        || !is_plain(&message, &head.headers, session.is_some())
-    {
+    let message = Envelope::read(text)?;
+    if head.method != Method::POST || !is_plain(&message, &head.headers, session.is_some()) {
         return None;
     }
-    let Params { name, arguments, meta } = message.params;
+    let stated_can_ask = match message.capabilities {
+        None => None,
+        Some("{}") => Some(false),
+        Some(stated) => Some(elicit::can_ask(&serde_json::from_str(stated).ok()?)),
+    };
     let can_ask = match session {
         Some(session) => elicit::can_ask(&session.peer.get()?.peer_info()?.capabilities),
-        None => elicit::can_ask(meta.capabilities.as_ref()?),
+        None => stated_can_ask?,
     };
-    let id = message.id.get();
-    let Some(name) = name else {
-        return Some(Attempt::Answered(respond(200, "application/json", listing(id, pipeline))));
+    let trace = trace(&message)?;
+    let id = message.id?;
+    let Some(name) = message.name else {
+        return Some(answered(head, listing(id, pipeline)));
     };
-    let tool = pipeline.catalog().find(name)?;
-    caller.continue_trace(
-        [meta.traceparent, meta.tracestate, meta.baggage].each_ref().map(Option::as_deref),
-    );
+    let tool = pipeline.catalog().find(unquoted(name)?)?;
+    caller.continue_trace(trace.each_ref().map(Option::as_deref));
 
     let call = pipeline.call_as(caller, can_ask);
-    let answering = pin!(server::call_with_text(call, &tool, arguments.map(RawValue::get)));
+    let answering = pin!(server::call_with_text(call, &tool, message.arguments));
     let outcome = match session {
         Some(session) => session.cancellable(id, answering).await,
         None => Some(answering.await),
@@ -145,13 +80,39 @@ pub(super) async fn answer(
                 let id = id.to_owned();
                 offload.run(size, move || frame(&id, &answer, is_stateless)).await
             };
-            Attempt::Answered(respond(200, "application/json", framed))
+            answered(head, framed)
         }
     })
 }
 
-fn is_plain(message: &Message<'_>, headers: &HeaderMap, in_session: bool) -> bool {
-    let Message { jsonrpc, id, method, params } = message;
+/// The response takes over the request's table of headers. hyper reads the next request into it, so a
+/// new table of the response's size would be allocated twice.
+fn answered(head: &mut Parts, json: String) -> Attempt {
+    let mut response = Response::new(Full::new(json.into()).boxed());
+    let headers = response.headers_mut();
+    *headers = mem::take(&mut head.headers);
+    headers.clear();
+    headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+    Attempt::Answered(response)
+}
+
+/// `None` if a part of it is not a string.
+fn trace<'a>(message: &Envelope<'a>) -> Option<[Option<Cow<'a, str>>; 3]> {
+    let mut trace = [None, None, None];
+    for (slot, value) in trace.iter_mut().zip(message.trace) {
+        if let Some(value) = value {
+            *slot = Some(raw::string(value)?);
+        }
+    }
+    Some(trace)
+}
+
+/// What stands between a string's quotes. With an escape in it, it equals no name that is known.
+fn unquoted(string: &str) -> Option<&str> {
+    string.strip_prefix('"')?.strip_suffix('"')
+}
+
+fn is_plain(message: &Envelope<'_>, headers: &HeaderMap, in_session: bool) -> bool {
     // One pass over a request's few headers costs less than a lookup for each of these.
     let mut found = [None; 6];
     for (name, value) in headers {
@@ -172,34 +133,53 @@ fn is_plain(message: &Message<'_>, headers: &HeaderMap, in_session: bool) -> boo
     let [version, _session, named_method, named_tool, accept, content_type] = found;
     let is = |known: &ProtocolVersion| version == Some(known.as_str().as_bytes());
     let is_framed_well = if in_session {
-        (version.is_none() || server::SESSION_VERSIONS.iter().any(is))
-            && params.meta.version.is_none()
+        (version.is_none() || server::SESSION_VERSIONS.iter().any(is)) && message.version.is_none()
     } else {
         is(&ProtocolVersion::V_2026_07_28)
-            && params.meta.version.map(str::as_bytes) == version
-            && named_method == Some(method.as_bytes())
-            && named_tool == params.name.map(str::as_bytes)
+            && repeats(version, message.version)
+            && repeats(named_method, message.method)
+            && repeats(named_tool, message.name)
     };
-    let lists = |header: Option<&[u8]>, wanted: &[u8]| {
-        let all = header.filter(|all| all.is_ascii()).unwrap_or_default();
-        all.split(|byte| *byte == b',').any(|one| one.trim_ascii() == wanted)
-    };
-    let is_known = match params.name {
-        Some(_) => *method == "tools/call",
-        None => *method == "tools/list" && !in_session && params.arguments.is_none(),
+    let is_known = match (message.method, message.name) {
+        (Some(r#""tools/call""#), Some(_)) => true,
+        (Some(r#""tools/list""#), None) => !in_session && message.arguments.is_none(),
+        _ => false,
     };
     is_framed_well
         && is_known
-        && *jsonrpc == "2.0"
-        && (id.get().parse::<i64>().is_ok() && id.get() != "-0" || raw::string(id.get()).is_some())
-        && params.arguments.is_none_or(|arguments| raw::kind(arguments.get()) == raw::Kind::Object)
-        && params.meta.log_level.is_none()
-        && lists(accept, b"application/json")
-        && lists(accept, b"text/event-stream")
-        && content_type.is_some_and(|name| {
-            name == b"application/json"
-                || (name.starts_with(b"application/json;") && name.is_ascii())
-        })
+        && message.jsonrpc == Some(r#""2.0""#)
+        && message.id.is_some_and(is_id)
+        && message.arguments.is_none_or(|arguments| raw::kind(arguments) == raw::Kind::Object)
+        && accept.is_some_and(accepts_both)
+        && content_type.is_some_and(is_json)
+}
+
+/// Whether a header says what a member of the message does, or both are absent.
+fn repeats(header: Option<&[u8]>, member: Option<&str>) -> bool {
+    match (header, member.map(str::as_bytes)) {
+        (Some(header), Some([b'"', member @ .., b'"'])) => header == member,
+        (None, None) => true,
+        _ => false,
+    }
+}
+
+fn is_id(id: &str) -> bool {
+    (id.parse::<i64>().is_ok() && id != "-0") || raw::string(id).is_some()
+}
+
+fn accepts_both(accept: &[u8]) -> bool {
+    if accept == b"application/json, text/event-stream" {
+        return true;
+    }
+    let mut listed = accept.split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
+    accept.is_ascii()
+        && listed.clone().any(|one| one == b"application/json")
+        && listed.any(|one| one == b"text/event-stream")
+}
+
+fn is_json(media_type: &[u8]) -> bool {
+    media_type == b"application/json"
+        || (media_type.starts_with(b"application/json;") && media_type.is_ascii())
 }
 
 fn listing(id: &str, pipeline: &Pipeline) -> String {
@@ -210,10 +190,15 @@ fn listing(id: &str, pipeline: &Pipeline) -> String {
 
 fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {
     let mut out = buffer::string(answer.size_hint() * 9 / 4 + answer.attached_bytes() + 192);
-    let result_type = if is_stateless { r#""resultType":"complete","# } else { "" };
-    out.extend([r#"{"jsonrpc":"2.0","id":"#, id, r#","result":{"#, result_type]);
+    out.push_str(r#"{"jsonrpc":"2.0","id":"#);
+    out.push_str(id);
+    out.push_str(r#","result":{"#);
+    if is_stateless {
+        out.push_str(r#""resultType":"complete","#);
+    }
     out.push_str(r#""content":[{"type":"text","text":"#);
-    answer.write_quoted(&mut out);
+    let text = answer.text();
+    text.write_quoted(&mut out);
     out.push('}');
     for attachment in &answer.attachments {
         out.extend([",", &json::to_string(attachment)]);
@@ -221,7 +206,7 @@ fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {
     out.push(']');
     if answer.may_be_structured() {
         out.push_str(r#","structuredContent":"#);
-        answer.write_json(&mut out);
+        text.write(&mut out);
     }
     out.push_str(if answer.is_error() { r#","isError":true}}"# } else { r#","isError":false}}"# });
     out

@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::RwLock;
 use sparda_core::state::{self, KeyList, Role};
-use subtle::{Choice, ConstantTimeEq};
+use subtle::ConstantTimeEq;
 use tokio::{sync::Mutex, time::Instant};
 
 use crate::base::{settings::SetupError, tools::Tools};
@@ -69,12 +69,11 @@ impl Keys {
     }
 
     pub(super) fn role_of(&self, given: &[u8]) -> Option<Role> {
-        let is_among = |keys: &[String]| -> bool {
-            keys.iter().fold(Choice::from(0), |any, key| any | key.as_bytes().ct_eq(given)).into()
-        };
         let ring = self.ring.read();
-        let agent = is_among(&ring.agent).then_some(Role::Agent);
-        agent.or_else(|| is_among(&ring.operator).then_some(Role::Operator))
+        if is_among(given, &ring.agent) {
+            return Some(Role::Agent);
+        }
+        is_among(given, &ring.operator).then_some(Role::Operator)
     }
 
     /// As [`Keys::role_of`], but reads the files again if `given` may have been added to them, or
@@ -114,6 +113,14 @@ impl Keys {
         }
         *ring = new;
     }
+}
+
+/// The time that it takes does not show how much of a key is right.
+fn is_among(given: &[u8], keys: &[String]) -> bool {
+    keys.iter().filter(|key| key.len() == given.len()).any(|key| {
+        let difference = key.bytes().zip(given).fold(0, |sum, (a, b)| sum | (a ^ b));
+        difference.ct_eq(&0).into()
+    })
 }
 
 impl Ring {

@@ -11,6 +11,8 @@ mod cookies;
 mod dashboard;
 mod direct;
 pub(crate) mod elicit;
+mod envelope;
+mod forwarding;
 mod handle;
 mod heartbeat;
 mod keys;

@@ -119,14 +119,14 @@ impl Protocol {
         // A few bytes that name a held file stand for all of it.
         let size = if text.contains(Uri::PREFIX) { usize::MAX } else { text.len() };
         if !needs_heartbeat && !needs_progress && size <= offload::SMALL {
-            return self.answer(&head, &text, &mut caller, session).await;
+            return self.answer(&mut head, &text, &mut caller, session).await;
         }
         let text = Arc::new(text);
         let this = self.clone();
         let message = text.clone();
         let answering = async move {
             let _lease = lease;
-            this.answer(&head, &message, &mut caller, session).await
+            this.answer(&mut head, &message, &mut caller, session).await
         };
         // Parsing, validating, masking and storing all grow with the request, so all of it moves.
         let offload = self.server.room.offload.clone();
@@ -140,16 +140,17 @@ impl Protocol {
 
     async fn answer(
         &self,
-        head: &Parts,
+        head: &mut Parts,
         text: &str,
         caller: &mut Caller,
         session: Option<Arc<Session>>,
     ) -> Handled {
         if batch::is_batch(text) && session.as_deref().is_some_and(server::is_oldest) {
             let answer_one = |message| {
+                let mut head = head.clone();
                 let mut caller = caller.clone();
                 let session = session.clone();
-                async move { self.answer_one(head, message, &mut caller, session).await }
+                async move { self.answer_one(&mut head, message, &mut caller, session).await }
             };
             return batch::answer(text, answer_one).boxed().await;
         }
@@ -158,7 +159,7 @@ impl Protocol {
 
     async fn answer_one(
         &self,
-        head: &Parts,
+        head: &mut Parts,
         text: &str,
         caller: &mut Caller,
         session: Option<Arc<Session>>,

@@ -3,7 +3,7 @@
 use super::raw;
 
 /// Fifteen digits always survive.
-const LONG: usize = 16;
+pub(super) const LONG: usize = 16;
 const LARGEST_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// Whether a client that reads `json` into doubles would get a number wrong.
@@ -30,7 +30,7 @@ pub(crate) fn would_round(json: &str) -> bool {
     false
 }
 
-/// Every result is checked, so this looks at few bytes: a long run must cover one in every `LONG`.
+/// This looks at few bytes: a long run must cover one in every `LONG`.
 fn has_long_run(bytes: &[u8]) -> bool {
     let mut samples = (LONG - 1..bytes.len()).step_by(LONG).filter(|at| is_in_run(&bytes[*at]));
     samples.any(|at| {

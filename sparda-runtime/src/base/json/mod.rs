@@ -7,6 +7,7 @@ pub(crate) mod diff;
 pub(crate) mod double;
 mod fields;
 pub(crate) mod raw;
+mod scan;
 mod tree;
 
 use std::{
@@ -17,10 +18,10 @@ use std::{
     },
 };
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-pub(crate) use self::{fields::Fields, tree::Json};
+pub(crate) use self::{fields::Fields, scan::Scanner, tree::Json};
 use crate::base::buffer;
 
 /// How deep the runtime follows a reply's nesting, which is also as deep as serde_json goes.
@@ -33,6 +34,8 @@ pub(crate) struct JsonText(Arc<Texts>);
 #[derive(Debug)]
 struct Texts {
     plain: String,
+    /// Whether it is known to have no long number, and no key that starts with `$`.
+    is_ordinary: bool,
     was_escaped: AtomicBool,
     /// Kept from the second time on, so that a recycled answer is not escaped again.
     escaped: OnceLock<String>,
@@ -41,25 +44,28 @@ struct Texts {
 impl JsonText {
     /// Checks `text`, and gives it back if it is not JSON.
     pub(crate) fn parse(text: String) -> Result<Self, String> {
-        match serde_json::from_str(&text).map(|IgnoredAny| text.trim_ascii()) {
-            Ok(value)
-                if value.len() == text.len()
-                    && memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none() =>
-            {
-                Ok(Self::assembled(text))
-            }
-            Ok(value) => Ok(Self::assembled(raw::minify(value))),
-            Err(_) => Err(text),
+        let mut scanner = Scanner::new(&text);
+        let (Some(value), true) = (scanner.value(), scanner.is_done()) else { return Err(text) };
+        let is_ordinary = !scanner.saw_oddity;
+        if scanner.saw_line_break || value.len() < text.len() {
+            return Ok(Self::new(raw::minify(value), is_ordinary));
         }
+        Ok(Self::new(text, is_ordinary))
     }
 
     /// Takes text that the runtime put together from valid pieces.
     pub(crate) fn assembled(plain: String) -> Self {
-        Self(Arc::new(Texts {
-            plain,
-            was_escaped: AtomicBool::new(false),
-            escaped: OnceLock::new(),
-        }))
+        Self::new(plain, false)
+    }
+
+    fn new(plain: String, is_ordinary: bool) -> Self {
+        let was_escaped = AtomicBool::new(false);
+        Self(Arc::new(Texts { plain, is_ordinary, was_escaped, escaped: OnceLock::new() }))
+    }
+
+    /// Whether it has a number that a double would change, or a `$ref` key.
+    pub(crate) fn has_long_number_or_ref(&self) -> bool {
+        !self.0.is_ordinary && (double::would_round(self) || self.contains(r#""$ref":"#))
     }
 
     pub(crate) fn of(value: &(impl Serialize + ?Sized)) -> Self {

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::de::IgnoredAny;
-use serde_json::Deserializer;
+use super::Scanner;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -27,13 +26,8 @@ pub(crate) fn items(container: &str) -> impl Iterator<Item = &str> {
     let mut rest = container.get(1..).unwrap_or_default();
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
-        if rest.starts_with([']', '}']) {
-            return None;
-        }
-        let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-        values.next()?.ok()?;
-        let value;
-        (value, rest) = rest.split_at(values.byte_offset());
+        let value = Scanner::new(rest).value()?;
+        rest = &rest[value.len()..];
         Some(value)
     })
 }

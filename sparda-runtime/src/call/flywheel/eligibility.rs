@@ -2,9 +2,7 @@
 
 use std::{net::IpAddr, time::Duration};
 
-use http::header::{
-    AGE, CACHE_CONTROL, CONTENT_TYPE, EXPIRES, HeaderName, PRAGMA, SET_COOKIE, VARY,
-};
+use http::header::{AGE, CACHE_CONTROL, CONTENT_TYPE, EXPIRES, PRAGMA, SET_COOKIE, VARY};
 use jiff::fmt::rfc2822::DateTimeParser;
 
 use crate::{
@@ -32,8 +30,9 @@ pub(super) fn unseen_writes(in_process: bool, caller: Option<&Caller>) -> Option
 
 /// Everything that the app could base its answer on.
 pub(super) fn key(caller: &Caller, tool: u64, request: &Request) -> Vec<u8> {
-    let mut key = Vec::with_capacity(192 + request.target.len() + request.body.len());
+    let mut key = Vec::with_capacity(112 + request.target.len() + request.body.len());
     key.extend_from_slice(&caller.id.0);
+    key.extend_from_slice(&caller.fingerprint.0);
     key.extend_from_slice(&tool.to_le_bytes());
     let mut add = |part: &[u8]| {
         key.extend_from_slice(&part.len().to_le_bytes());
@@ -46,13 +45,7 @@ pub(super) fn key(caller: &Caller, tool: u64, request: &Request) -> Vec<u8> {
     }
     add(request.target.as_bytes());
     add(&request.body);
-    // A trace changes with every call. Credentials count although the id covers most of them, since
-    // under OAuth it stands for a subject, whose tokens may have different rights.
-    let matters =
-        |name: &HeaderName| !matches!(name.as_str(), "traceparent" | "tracestate" | "baggage");
-    let forwarded = caller.headers.iter().filter(|(name, _)| matters(name));
-    for (name, value) in forwarded.chain(request.headers.iter().map(|(name, value)| (name, value)))
-    {
+    for (name, value) in &request.headers {
         add(name.as_ref());
         add(value.as_bytes());
     }

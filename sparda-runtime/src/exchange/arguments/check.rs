@@ -4,7 +4,9 @@ use std::{cmp::Ordering, collections::HashSet, fmt};
 
 use serde_json::Value;
 
-use super::{Members, Walk, format, has_type, item_schemas, list, number, reference::is_reference};
+use super::{
+    Keywords, Members, Walk, format, has_type, item_schemas, list, number, reference::is_reference,
+};
 use crate::base::{json::Json, text::excerpt};
 
 /// Enough to mend a call in one try, and few enough to read.
@@ -91,7 +93,7 @@ impl<'s> Walk<'s> {
                 let is_word = tag["const"].is_string() || tag["enum"][0].is_string();
                 is_word
                     && is_tag(tag)
-                    && value.get(name).is_some_and(|it| !is_the_right_sort(tag, it))
+                    && value.get(name).is_some_and(|it| !Keywords::of(tag).allow_sort_of(it))
             })
         })
     }
@@ -117,14 +119,34 @@ impl<'s> Walk<'s> {
         if self.takes_references && is_reference(value) && may_be_scalar(schema) {
             return;
         }
-        if !is_the_right_sort(schema, value) {
+        let keywords = Keywords::of(schema);
+        if schema == false || !keywords.allow_sort_of(value) {
             return report.add(at, || Fault::Unexpected { schema, got: describe(value) });
         }
-        for (keyword, rule) in schema.as_object().into_iter().flatten() {
+        if keywords.has_others {
+            self.check_others(schema, value, at, report);
+        }
+        match value {
+            Json::Object(_) => self.check_members(schema, keywords.members, value, at, report),
+            Json::Array(items) => {
+                for ((index, item), schema) in items.iter().enumerate().zip(item_schemas(schema)) {
+                    if report.is_full() {
+                        return;
+                    }
+                    self.check(schema, item, &Path::Item(at, index), report);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Checks the keywords that [`Keywords`] does not hold.
+    fn check_others(&self, schema: &'s Value, value: &Json, at: &Path, report: &mut Report<'s>) {
+        let Value::Object(keywords) = schema else { return };
+        for (keyword, rule) in keywords {
             match keyword.as_str() {
                 _ if report.is_full() => return,
-                // The commonest by far, and dealt with before or after this loop.
-                "type" | "properties" | "required" | "additionalProperties" | "description" => {}
+                "type" | "description" => {}
                 "$ref" => self.check(self.target(rule), value, at, report),
                 "allOf" => list(rule).iter().for_each(|part| self.check(part, value, at, report)),
                 "anyOf" | "oneOf" if !self.any_accepts(list(rule), value) => {
@@ -138,22 +160,16 @@ impl<'s> Walk<'s> {
                 _ => report.add(at, || Fault::Breaks { keyword, rule, got: describe(value) }),
             }
         }
-        match value {
-            Json::Object(_) => self.check_members(schema, value, at, report),
-            Json::Array(items) => {
-                for ((index, item), schema) in items.iter().enumerate().zip(item_schemas(schema)) {
-                    if report.is_full() {
-                        return;
-                    }
-                    self.check(schema, item, &Path::Item(at, index), report);
-                }
-            }
-            _ => {}
-        }
     }
 
-    fn check_members(&self, object: &'s Value, value: &Json, at: &Path, report: &mut Report<'s>) {
-        let members = Members::of(object);
+    fn check_members(
+        &self,
+        object: &'s Value,
+        members: Members<'s>,
+        value: &Json,
+        at: &Path,
+        report: &mut Report<'s>,
+    ) {
         for name in members.required.iter().filter_map(Value::as_str) {
             if value.get(name).is_none() {
                 let schema = &object["properties"][name];
@@ -248,15 +264,12 @@ impl<'s> Walk<'s> {
     }
 }
 
-fn is_the_right_sort(schema: &Value, value: &Json<'_>) -> bool {
-    let mut keywords = schema.as_object().into_iter().flatten();
-    schema != false
-        && keywords.all(|(keyword, rule)| match keyword.as_str() {
-            "type" => has_type(rule, value),
-            "const" => equals(rule, value),
-            "enum" => list(rule).iter().any(|one| equals(one, value)),
-            _ => true,
-        })
+impl Keywords<'_> {
+    fn allow_sort_of(&self, value: &Json<'_>) -> bool {
+        self.types.is_none_or(|types| has_type(types, value))
+            && self.constant.is_none_or(|constant| equals(constant, value))
+            && self.choices.is_none_or(|all| list(all).iter().any(|one| equals(one, value)))
+    }
 }
 
 fn may_be_scalar(schema: &Value) -> bool {

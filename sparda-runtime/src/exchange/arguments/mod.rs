@@ -161,7 +161,47 @@ impl<'s> Walk<'s> {
     }
 }
 
-/// What an object's schema says of its members, looked up once for them all.
+/// The keywords that most schemas have, found in one pass.
+#[derive(Clone, Copy)]
+struct Keywords<'s> {
+    types: Option<&'s Value>,
+    constant: Option<&'s Value>,
+    choices: Option<&'s Value>,
+    members: Members<'s>,
+    has_others: bool,
+}
+
+impl<'s> Keywords<'s> {
+    fn of(schema: &'s Value) -> Self {
+        let members = Members {
+            named: &Value::Null,
+            patterned: None,
+            other: None,
+            names: None,
+            required: &[],
+        };
+        let mut found =
+            Self { types: None, constant: None, choices: None, members, has_others: false };
+        let Value::Object(keywords) = schema else { return found };
+        for (keyword, rule) in keywords {
+            match keyword.as_str() {
+                "type" => found.types = Some(rule),
+                "const" => found.constant = Some(rule),
+                "enum" => found.choices = Some(rule),
+                "properties" => found.members.named = rule,
+                "patternProperties" => found.members.patterned = rule.as_object(),
+                "additionalProperties" => found.members.other = Some(rule),
+                "propertyNames" => found.members.names = Some(rule),
+                "required" => found.members.required = list(rule),
+                "description" => {}
+                _ => found.has_others = true,
+            }
+        }
+        found
+    }
+}
+
+/// What an object's schema says of its members.
 #[derive(Clone, Copy)]
 struct Members<'s> {
     named: &'s Value,
@@ -173,19 +213,7 @@ struct Members<'s> {
 
 impl<'s> Members<'s> {
     fn of(object: &'s Value) -> Self {
-        let mut members =
-            Self { named: &Value::Null, patterned: None, other: None, names: None, required: &[] };
-        for (keyword, rule) in object.as_object().into_iter().flatten() {
-            match keyword.as_str() {
-                "properties" => members.named = rule,
-                "patternProperties" => members.patterned = rule.as_object(),
-                "additionalProperties" => members.other = Some(rule),
-                "propertyNames" => members.names = Some(rule),
-                "required" => members.required = list(rule),
-                _ => {}
-            }
-        }
-        members
+        Keywords::of(object).members
     }
 }
 

@@ -19,6 +19,9 @@ pub(super) fn is_digits(text: &str) -> bool {
 /// Whether `text` is how a double prints, from 2^53 up, where doubles stand for several integers.
 pub(super) fn may_be_rounded(text: &str) -> bool {
     const FIRST_AMBIGUOUS: f64 = (1_u64 << 53) as f64;
+    if text.len() < 16 && is_integer(text) {
+        return false;
+    }
     match text.parse::<f64>() {
         // Rust prints a double as JavaScript does: the fewest digits that identify it, then zeros.
         Ok(double) if double.abs() >= FIRST_AMBIGUOUS => {

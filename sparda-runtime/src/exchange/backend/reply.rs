@@ -18,10 +18,10 @@ use http_body_util::{BodyExt, Full};
 use mime::Mime;
 use serde::Serialize;
 use sse_stream::SseStream;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::{Exchange, Failure, LONGEST_WRITE};
-use crate::base::{buffer, json::JsonText, offload, room, text};
+use crate::base::{buffer, clock, json::JsonText, offload, room, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Reply {
@@ -89,7 +89,8 @@ impl Reply {
             Ok(end)
         };
         let late = |_| "did not end in time (timeout_ms).".to_owned();
-        let finished = match timeout_at(deadline, reading).await.map_err(late).flatten() {
+        let end = clock::by(|| deadline, pin!(reading)).await.map_err(late).flatten();
+        let finished = match end {
             Ok(End::Whole) => true,
             Err(reason) if is_write => {
                 return Err(Failure::Interrupted(format!("the reply {reason}")));

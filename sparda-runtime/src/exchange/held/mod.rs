@@ -36,8 +36,7 @@ const SERIES_LIFETIME: Duration = Duration::from_secs(60 * 60);
 const MOST_SERIES: usize = 4096;
 
 /// The headers that say what a file is, and whether any of it has been removed or masked.
-const DESCRIBING: [HeaderName; 3] =
-    [CONTENT_TYPE, CONTENT_DISPOSITION, HeaderName::from_static(EXPLANATION)];
+const DESCRIBING: [HeaderName; 3] = [CONTENT_TYPE, CONTENT_DISPOSITION, EXPLANATION];
 
 /// Says why a URI leads nowhere. It is the same for a URI that belongs to someone else.
 pub(crate) const NO_SUCH_FILE: &str = "Nothing is held for you at this URI. A file is held for 10 \

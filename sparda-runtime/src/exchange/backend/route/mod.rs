@@ -12,8 +12,8 @@ use std::{
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{
-    HeaderName, HeaderValue,
-    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT},
+    HeaderMap, HeaderName, HeaderValue,
+    header::{CONTENT_LENGTH, CONTENT_TYPE},
 };
 use http_body_util::combinators::UnsyncBoxBody;
 use sparda_core::manifest::{Argument, Manifest, Method, Place, Route};
@@ -21,7 +21,7 @@ use sparda_core::manifest::{Argument, Manifest, Method, Place, Route};
 pub(crate) use self::{pairs::encode, template::Template};
 use super::{Backend, Exchange, Failure, Reply, Request};
 use crate::base::{
-    caller::Connection,
+    caller::{Connection, DEFAULT_HEADERS},
     json::{Json, JsonText},
     refusal::Refusal,
 };
@@ -215,10 +215,12 @@ impl Backend for RouteBackend {
             *outgoing.method_mut() = request.method.clone();
             *outgoing.uri_mut() = request.target.parse().map_err(|_| Failure::NoRoute)?;
             let headers = outgoing.headers_mut();
-            headers.clone_from(&exchange.caller.headers);
+            *headers = HeaderMap::clone(&exchange.caller.headers);
             // Who the caller is comes first: no argument replaces a forwarded header.
-            for (name, value) in request.headers.iter().chain(&DEFAULT_HEADERS) {
-                headers.entry(name).or_insert_with(|| value.clone());
+            for (name, value) in &request.headers {
+                if headers.get(name).is_none_or(|given| is_default(name, given)) {
+                    headers.insert(name, value.clone());
+                }
             }
             if let Some(content_type) = &request.content_type {
                 headers.insert(CONTENT_TYPE, content_type.clone());
@@ -234,10 +236,9 @@ impl Backend for RouteBackend {
     }
 }
 
-static DEFAULT_HEADERS: [(HeaderName, HeaderValue); 2] = [
-    (ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8")),
-    (USER_AGENT, HeaderValue::from_static(concat!("sparda/", env!("CARGO_PKG_VERSION")))),
-];
+fn is_default(name: &HeaderName, value: &HeaderValue) -> bool {
+    DEFAULT_HEADERS.iter().any(|default| default.0 == name && default.1 == value)
+}
 
 /// Why a value cannot be put where it goes. It completes the sentence "`name` …".
 type Unsendable = &'static str;

@@ -19,7 +19,7 @@ pub(crate) struct Template {
 
 #[derive(Debug)]
 enum Piece {
-    Literal(String),
+    Literal { text: String, encoded: String },
     Param(String),
     Wildcard(String),
 }
@@ -27,7 +27,10 @@ enum Piece {
 impl Template {
     pub(crate) fn new(text: String) -> Self {
         let piece = |part| match part {
-            Part::Literal(text) => Piece::Literal(text.to_owned()),
+            Part::Literal(text) => Piece::Literal {
+                text: text.to_owned(),
+                encoded: utf8_percent_encode(text, NOT_IN_PATHS).collect(),
+            },
             Part::Param(name) => Piece::Param(name.to_owned()),
             Part::Wildcard(name) => Piece::Wildcard(name.to_owned()),
         };
@@ -61,8 +64,8 @@ impl Template {
             path.push('/');
             for piece in segment {
                 let name = match piece {
-                    Piece::Literal(text) => {
-                        path.extend(utf8_percent_encode(text, NOT_IN_PATHS));
+                    Piece::Literal { encoded, .. } => {
+                        path.push_str(encoded);
                         continue;
                     }
                     Piece::Param(name) | Piece::Wildcard(name) => name.as_str(),
@@ -122,7 +125,7 @@ fn check_value(
     let is_wildcard = matches!(piece, Piece::Wildcard(_));
     let separators = segment.get(1..segment.len() - 1).unwrap_or_default();
     let is_separator =
-        |piece: &Piece| matches!(piece, Piece::Literal(text) if value.contains(text));
+        |piece: &Piece| matches!(piece, Piece::Literal { text, .. } if value.contains(text));
     if value.is_empty() {
         Err("is part of the path, so it cannot be empty")
     } else if value.split(['/', '\\']).any(|part| matches!(part, "." | "..")) {
@@ -140,13 +143,13 @@ fn check_value(
 
 fn capture_segment(pieces: &[Piece], mut text: &str, values: &mut Vec<String>) -> Option<()> {
     for (index, piece) in pieces.iter().enumerate() {
-        if let Piece::Literal(literal) = piece {
+        if let Piece::Literal { text: literal, .. } = piece {
             text = text.strip_prefix(literal.as_str())?;
             continue;
         }
         let end = match &pieces[index + 1..] {
-            [Piece::Literal(suffix)] => text.rfind(suffix.as_str())?,
-            [Piece::Literal(separator), ..] => text.find(separator.as_str())?,
+            [Piece::Literal { text: suffix, .. }] => text.rfind(suffix.as_str())?,
+            [Piece::Literal { text: separator, .. }, ..] => text.find(separator.as_str())?,
             _ => text.len(),
         };
         values.push(Some(&text[..end]).filter(|value| !value.is_empty())?.to_owned());
@@ -166,7 +169,7 @@ fn rank(segment: &[Piece]) -> u8 {
 }
 
 fn literal(segment: &[Piece]) -> Option<&str> {
-    if let [Piece::Literal(text)] = segment { Some(text) } else { None }
+    if let [Piece::Literal { text, .. }] = segment { Some(text) } else { None }
 }
 
 #[cfg(test)]

@@ -43,7 +43,7 @@ const HOW_TO_CHOOSE: &str = "A person can choose this tool to get its replies wh
     `\"expose\": true` in its entry in sparda.json, or `#[sparda::tool]` on its handler.";
 
 /// An edited reply carries its explanation in this header, through the flywheel and on to the result.
-pub(crate) const EXPLANATION: &str = "sparda-masked";
+pub(crate) const EXPLANATION: http::HeaderName = http::HeaderName::from_static("sparda-masked");
 
 /// How a reply was edited.
 #[derive(Clone, Copy, Default)]
