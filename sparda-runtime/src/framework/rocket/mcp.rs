@@ -1,10 +1,10 @@
 //! `/mcp`, as routes of the app.
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::{io, mem, net::SocketAddr, sync::Arc};
 
 use bytes::BytesMut;
 use futures_util::{StreamExt, stream};
-use http::{HeaderMap, header::HOST};
+use http::{HeaderMap, HeaderName, header::HOST};
 use http_body::{Body, Frame};
 use http_body_util::{BodyExt, StreamBody};
 use parking_lot::Mutex;
@@ -25,6 +25,7 @@ use crate::{
 };
 
 const CHUNK: usize = 16 << 10;
+const LARGEST_CHUNK: usize = 128 << 10;
 
 pub(super) fn mount(rocket: Rocket<Build>, endpoint: &Arc<Endpoint>) -> Rocket<Build> {
     use Method::{Delete, Get, Options, Post};
@@ -61,32 +62,50 @@ impl Fairing for LastWord {
     async fn on_response<'r>(&self, request: &'r Request<'_>, response: &mut rocket::Response<'r>) {
         match Errand::of(request) {
             Errand::Mcp(exchange) => exchange.answer(response),
-            Errand::Call(ticket) => ticket.report(Ok(response.status().code)),
+            Errand::Call(ticket) => {
+                ticket.report(Ok(response.status().code));
+                if let Some(size) = response.body().preset_size() {
+                    send_in_few_chunks(response, size);
+                }
+            }
             _ => {}
         }
     }
+}
+
+/// Rocket reads a body 4 KB at a time, and writes each piece to the socket by itself.
+fn send_in_few_chunks(response: &mut rocket::Response<'_>, size: usize) {
+    // One byte more leaves room to find the end without another buffer.
+    response.set_max_chunk_size(size.min(LARGEST_CHUNK) + 1);
 }
 
 /// A request to the endpoint as it was before the app's fairings saw it, and then its response.
 pub(super) struct Exchange {
     method: Method,
     uri: String,
-    headers: HeaderMap,
+    headers: Mutex<HeaderMap>,
     peer: Option<SocketAddr>,
     response: Mutex<Option<Response>>,
 }
 
 impl Exchange {
     pub(super) fn begin(request: &Request<'_>) -> Self {
-        let headers = request.headers().iter().filter_map(|header| {
-            Some((header.name().as_str().parse().ok()?, header.value().parse().ok()?))
-        });
-        let mut headers: HeaderMap = headers.collect();
+        let mut headers = HeaderMap::with_capacity(request.headers().len().min(64));
+        for header in request.headers().iter() {
+            if let Ok(name) = header.name().as_str().parse::<HeaderName>()
+                && let Ok(value) = header.value().parse()
+            {
+                headers.append(name, value);
+            }
+        }
         // HTTP/2 has no such header.
-        if let Some(host) = request.host().and_then(|host| host.to_string().parse().ok()) {
-            headers.entry(HOST).or_insert(host);
+        if !headers.contains_key(HOST)
+            && let Some(Ok(host)) = request.host().map(|host| host.to_string().parse())
+        {
+            headers.insert(HOST, host);
         }
         let (method, uri) = (request.method(), request.uri().to_string());
+        let headers = Mutex::new(headers);
         Self { method, uri, headers, peer: request.remote(), response: Mutex::default() }
     }
 
@@ -100,12 +119,13 @@ impl Exchange {
             let value = String::from_utf8_lossy(value.as_bytes()).into_owned();
             out.adjoin_raw_header(name.to_string(), value);
         }
-        if let Some(length) = body.size_hint().exact() {
+        let length = body.size_hint().exact();
+        if let Some(length) = length {
             out.set_raw_header("content-length", length.to_string());
         }
         let chunks = body.into_data_stream().map(|Ok(chunk)| io::Cursor::new(chunk));
         out.set_streamed_body(ReaderStream::from(chunks));
-        out.set_max_chunk_size(CHUNK);
+        send_in_few_chunks(out, length.map_or(CHUNK, |length| length as usize));
     }
 }
 
@@ -129,7 +149,7 @@ impl Handler for Serve {
         let Ok(mut incoming) = head.uri(&exchange.uri).body(body) else {
             return Outcome::Error(Status::BadRequest);
         };
-        incoming.headers_mut().clone_from(&exchange.headers);
+        *incoming.headers_mut() = mem::take(&mut exchange.headers.lock());
         let connection =
             Connection { peer: exchange.peer, extensions: None, hides_disconnect: true };
         let response = self.0.serve(incoming, connection).await;

@@ -3,10 +3,14 @@
 //! A running Rocket cannot be called in process, and its local client needs a second instance, with
 //! separate state. So each call is a real request. A nonce, good for one use, lets the fairing find
 //! the call's ticket: who it is for, and where it may go.
+//!
+//! Connections are kept, and the app may close one just as a call sets out on it. The ticket leaves
+//! no doubt: if it can still be withdrawn, no handler has run, and none will.
 
 use std::{
     collections::HashMap,
     error::Error,
+    future::ready,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::{Arc, OnceLock},
 };
@@ -15,6 +19,7 @@ use bytes::Bytes;
 use futures_util::{FutureExt, future::BoxFuture};
 use http::{HeaderValue, Request};
 use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use rocket::{Orbit, Rocket, Shutdown};
@@ -35,6 +40,8 @@ use crate::{
 
 pub(super) const NONCE: &str = "x-sparda-call";
 
+const MOST_KEPT: usize = 64;
+
 const NOT_LISTENING: &str = "SPARDA calls a Rocket app on its own port, and this one is not \
                              listening. Launch it, rather than use Rocket's local client.";
 const NOT_FIRST: &str = "SPARDA serves only loopback callers here, because an earlier request \
@@ -46,7 +53,11 @@ pub(super) struct Loopback {
     listener: OnceLock<Listener>,
     /// By nonce. There is at most one for each call in flight.
     tickets: Mutex<HashMap<String, Ticket>>,
+    /// Some may still be carrying a reply.
+    kept: Mutex<Vec<Sender>>,
 }
+
+type Sender = SendRequest<Full<Bytes>>;
 
 struct Listener {
     address: SocketAddr,
@@ -121,7 +132,7 @@ impl App for Arc<Loopback> {
 
     fn send<'a>(
         &'a self,
-        mut request: Request<Bytes>,
+        request: Request<Bytes>,
         route: &'a Arc<Template>,
         connection: &'a Connection,
     ) -> BoxFuture<'a, Result<AppResponse, Failure>> {
@@ -138,33 +149,79 @@ impl App for Arc<Loopback> {
             }
             let stand_ins = routes.choose(&request, route)?;
 
-            let (outcome, mut reported) = mpsc::channel(1);
-            let issued = Issued { loopback: self, nonce: crypto::random_hex::<16>() };
-            let nonce = HeaderValue::from_str(&issued.nonce).expect("hexadecimal is a valid value");
-            request.headers_mut().insert(NONCE, nonce);
-            self.tickets.lock().insert(issued.nonce.clone(), Ticket { peer, stand_ins, outcome });
-
-            // A Rocket that is stopping leaves new connections waiting, and its stop waits for writes.
-            let too_late = listener.shutdown.clone().map(|()| self.redeem(&issued.nonce));
-            let exchanged = tokio::select! {
-                biased;
-                Some(_) = too_late => return Err(unreachable("The app is stopping.")),
-                exchanged = exchange(listener.address, tls.as_ref(), request) => exchanged,
-            };
-            if self.redeem(&issued.nonce).is_some() {
-                let cause = exchanged.map_or_else(|e| e.to_string(), |it| it.status().to_string());
-                return Err(unreachable(&format!("The app did not take the request: {cause}.")));
-            }
-            // Rocket closes connections when its grace period ends, but lets handlers run on.
-            match (exchanged, reported.recv().await) {
-                (_, Some(Err(failure))) => Err(failure),
-                (Ok(response), _) => Ok(response),
-                (Err(error), Some(Ok(status))) => {
-                    Err(Failure::Unreadable { status, reason: format!("was lost: {error}.") })
+            if let Some(kept) = self.take_kept() {
+                let sender = ready(Ok(kept));
+                let sent = self.attempt(listener, sender, request.clone(), peer, &stand_ins).await;
+                if !matches!(sent, Err(Failure::Unreachable(_))) {
+                    return sent;
                 }
-                (Err(error), None) => Err(Failure::Interrupted(error.to_string())),
             }
+            // Boxed, so that a call on a kept connection does not carry the room for a handshake.
+            let sender = Box::pin(connect(listener.address, tls.as_ref()));
+            self.attempt(listener, sender, request, peer, &stand_ins).await
         })
+    }
+}
+
+impl Loopback {
+    /// Sends the request once. After [`Failure::Unreachable`], it can be sent again.
+    async fn attempt(
+        &self,
+        listener: &Listener,
+        sender: impl Future<Output = Result<Sender, BoxError>>,
+        mut request: Request<Bytes>,
+        peer: SocketAddr,
+        stand_ins: &[isize],
+    ) -> Result<AppResponse, Failure> {
+        let (outcome, mut reported) = mpsc::channel(1);
+        let issued = Issued { loopback: self, nonce: crypto::random_hex::<16>() };
+        let nonce = HeaderValue::from_str(&issued.nonce).expect("hexadecimal is a valid value");
+        request.headers_mut().insert(NONCE, nonce);
+        let ticket = Ticket { peer, stand_ins: stand_ins.to_vec(), outcome };
+        self.tickets.lock().insert(issued.nonce.clone(), ticket);
+
+        // A Rocket that is stopping leaves new connections waiting, and its stop waits for writes.
+        let too_late = listener.shutdown.clone().map(|()| self.redeem(&issued.nonce));
+        let exchanging = async {
+            let mut sender = sender.await?;
+            let response = sender.send_request(request.map(Full::new)).await?;
+            Ok::<_, BoxError>((sender, response))
+        };
+        let exchanged = tokio::select! {
+            biased;
+            Some(_) = too_late => return Err(unreachable("The app is stopping.")),
+            exchanged = exchanging => exchanged,
+        };
+        if self.redeem(&issued.nonce).is_some() {
+            let cause = exchanged.map_or_else(|e| e.to_string(), |it| it.1.status().to_string());
+            return Err(unreachable(&format!("The app did not take the request: {cause}.")));
+        }
+        // Rocket closes connections when its grace period ends, but lets handlers run on.
+        match (exchanged, reported.recv().await) {
+            (_, Some(Err(failure))) => Err(failure),
+            (Ok((sender, response)), _) => {
+                self.keep(sender);
+                Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
+            }
+            (Err(error), Some(Ok(status))) => {
+                Err(Failure::Unreadable { status, reason: format!("was lost: {error}.") })
+            }
+            (Err(error), None) => Err(Failure::Interrupted(error.to_string())),
+        }
+    }
+
+    fn keep(&self, sender: Sender) {
+        let mut kept = self.kept.lock();
+        if kept.len() < MOST_KEPT {
+            kept.push(sender);
+        }
+    }
+
+    fn take_kept(&self) -> Option<Sender> {
+        let mut kept = self.kept.lock();
+        kept.retain(|sender| !sender.is_closed());
+        let latest = kept.iter().rposition(Sender::is_ready)?;
+        Some(kept.swap_remove(latest))
     }
 }
 
@@ -184,36 +241,25 @@ impl Drop for Issued<'_> {
     }
 }
 
-type Exchanged = Result<AppResponse, Box<dyn Error + Send + Sync>>;
+type BoxError = Box<dyn Error + Send + Sync>;
 
-/// Connections are not reused: one that the app had just closed would leave a write in doubt.
-async fn exchange(address: SocketAddr, tls: Option<&Tls>, request: Request<Bytes>) -> Exchanged {
+async fn connect(address: SocketAddr, tls: Option<&Tls>) -> Result<Sender, BoxError> {
     let stream = TcpStream::connect(address).await?;
     stream.set_nodelay(true)?;
     match tls {
-        Some(tls) => exchange_on(tls.secure(stream).await?, request).await,
-        None => exchange_on(stream, request).await,
+        Some(tls) => handshake(tls.secure(stream).await?).await,
+        None => handshake(stream).await,
     }
 }
 
-async fn exchange_on<S>(stream: S, request: Request<Bytes>) -> Exchanged
+async fn handshake<S>(stream: S) -> Result<Sender, BoxError>
 where
     S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
 {
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection);
-    let response = sender.send_request(request.map(Full::new)).await?;
-    Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
+    Ok(sender)
 }
 
 #[cfg(test)]
-mod tests {
-    #[test]
-    fn an_unspecified_address_is_called_on_loopback() {
-        for (bound, called) in [("0.0.0.0", "127.0.0.1"), ("::", "::1"), ("127.0.0.2", "127.0.0.2")]
-        {
-            assert_eq!(super::reachable(bound.parse().unwrap()).to_string(), called);
-        }
-    }
-}
+mod tests;
