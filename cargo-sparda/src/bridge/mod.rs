@@ -89,7 +89,8 @@ fn send(message: &Message) {
 
 /// The only writer to stdout. If that has closed, so will stdin.
 fn send_line(line: &str) {
-    let _ = writeln!(io::stdout().lock(), "{line}");
+    // In one piece, or a long line and its end would wake the client twice.
+    let _ = io::stdout().write_all([line, "\n"].concat().as_bytes());
 }
 
 struct Bridge {

@@ -28,7 +28,7 @@ pub(crate) struct Message {
 }
 
 impl Message {
-    pub(crate) fn parse(text: String) -> Result<Self, serde_json::Error> {
+    pub(crate) fn parse(mut text: String) -> Result<Self, serde_json::Error> {
         #[derive(Deserialize)]
         struct Head {
             #[serde(rename = "jsonrpc")]
@@ -43,8 +43,9 @@ impl Message {
             return Err(serde::de::Error::custom("expected an object"));
         }
         // In valid JSON, a line break can only be space between values.
-        let text = text.trim().replace('\n', " ");
-        let text = text.replace('\r', " ");
+        if text.contains('\n') || text.contains('\r') {
+            text = text.trim().replace(['\n', '\r'], " ");
+        }
         let mut message =
             Self { text, id, method, version: None, params: params.unwrap_or_default() };
         message.version = message.param("_meta")[VERSION_KEY].as_str().map(str::to_owned);

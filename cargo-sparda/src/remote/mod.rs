@@ -51,10 +51,7 @@ pub(crate) struct Event {
 
 impl Remote {
     pub(crate) fn new(url: Url, state: &Path) -> Result<Self, Failure> {
-        // A call on a kept connection to an app that has just stopped would have an unknown outcome,
-        // where a new connection is plainly refused. Only TLS costs enough to be worth that.
-        let kept = if url.scheme() == "https" { usize::MAX } else { 0 };
-        let client = http_client::builder(&url).pool_max_idle_per_host(kept).build();
+        let client = http_client::builder(&url).build();
         let client = client.map_err(|error| Diagnostic::error(cause(&error)))?;
         Ok(Self { url, state: state.to_owned(), client })
     }
@@ -106,7 +103,8 @@ impl Remote {
         sent: Option<&Message>,
     ) -> Result<(HeaderMap, Events), Trouble> {
         let response = self.send(request).await?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let media_type = headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes).unwrap_or_default();
         if status.is_success() && media_type.starts_with(b"text/event-stream") {
             let events = SseStream::new(http::Response::from(response).into_body());
@@ -121,10 +119,13 @@ impl Remote {
             return Ok((headers, events.boxed()));
         }
         let body = response.text().await.map_err(|error| self.lost(&cause(&error)))?;
-        let message = Message::parse(body.clone()).ok();
+        let refusal = (!status.is_success()).then(|| self.refusal(status, &body));
+        let message = Message::parse(body).ok();
         let is_answer = message.as_ref().zip(sent).is_some_and(|(got, sent)| got.answers(sent));
-        if !status.is_success() && !is_answer {
-            return Err(self.refusal(status, &body));
+        if let Some(refusal) = refusal
+            && !is_answer
+        {
+            return Err(refusal);
         }
         Ok((headers, futures_util::stream::iter([Event { id: None, message }]).boxed()))
     }
