@@ -117,6 +117,10 @@ async fn every_damaged_message_is_answered_the_same() {
             format!("{request} x"),
             format!(" {request}\n"),
             positional.to_string(),
+            request.to_string().replacen('{', r#"{"method":"ping","#, 1),
+            request.to_string().replace(r#""params":{"#, r#""params":{},"params":{"#),
+            request.to_string().replace('/', r"\/"),
+            request.to_string().replace("flat", r"fl\u0061t"),
         ] {
             assert_same(&client, &text).await;
         }
