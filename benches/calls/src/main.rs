@@ -15,12 +15,29 @@ fn main() -> Result<()> {
     {
         return servers::serve(&runtime, name, port.parse()?);
     }
-    let all = ["reads", "peers", "jobs", "features", "outside", "traffic", "memory", "pressure"]
-        .map(String::from);
+    let all = [
+        "reads",
+        "host",
+        "peers",
+        "jobs",
+        "writes",
+        "features",
+        "frameworks",
+        "openapi",
+        "outside",
+        "traffic",
+        "memory",
+        "pressure",
+    ]
+    .map(String::from);
     for table in if words.is_empty() { &all[..] } else { &words } {
         runtime.block_on(async {
             match table.as_str() {
                 "reads" => tables::reads().await,
+                "host" => tables::host().await,
+                "writes" => tables::writes().await,
+                "frameworks" => tables::frameworks().await,
+                "openapi" => tables::openapi(),
                 "peers" => tables::peers().await,
                 "jobs" => tables::jobs().await,
                 "features" => tables::features().await,

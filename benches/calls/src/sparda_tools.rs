@@ -388,6 +388,10 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //= 439352ab imports
 //= 5234a307 router router
 //
+//= file src/servers/host.rs
+//= b80b0a94 imports
+//= 349e0060 router with_layers
+//
 //= file src/servers/large.rs
 //= 8600eeb6 imports
 //= 11d1d2a7 router external_server
@@ -398,7 +402,8 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //= b032dd02 tool get_photo
 //
 //= file src/servers/mod.rs
-//= 19a8c18c imports
-//= fe41ff0b router serve
+//= 11093333 imports
+//= a7b4cce0 router serve
+//= 6c4e4858 router serve_in_host
 //= c840475b router with_external_server
-//= 8a1686b8 router with_many_tools
+//= c0fb4bb4 router with_many_tools

@@ -15,6 +15,9 @@ use serde_json::Value;
 
 pub(super) const KEY: &str = "key-for-the-benchmark";
 
+/// The caller's credentials at the app.
+pub(crate) const AUTHORIZATION: &str = "Bearer 0123456789abcdef0123456789abcdef";
+
 /// What each request of revision 2026-07-28 carries.
 pub(crate) const META: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
 
@@ -50,7 +53,7 @@ impl Client {
             ("accept", "application/json, text/event-stream"),
             ("content-type", "application/json"),
             ("x-sparda-key", KEY),
-            ("authorization", "Bearer 0123456789abcdef0123456789abcdef"),
+            ("authorization", AUTHORIZATION),
             ("mcp-protocol-version", if era == Era::Current { "2026-07-28" } else { "2025-11-25" }),
         ];
         let headers = headers
@@ -82,6 +85,10 @@ impl Client {
         self.headers.insert("authorization", HeaderValue::from_static(authorization));
         self.meta = META_WITH_FORMS;
         self
+    }
+
+    pub(crate) fn use_key(&mut self, key: &'static str) {
+        self.headers.insert("x-sparda-key", HeaderValue::from_static(key));
     }
 
     pub(super) async fn close(mut self) -> Result<()> {

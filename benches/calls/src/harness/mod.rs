@@ -13,13 +13,13 @@ use anyhow::Result;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 
 pub(crate) use self::{
-    client::{Client, Era, META, result_of, text_of},
-    process::{Process, free_port},
+    client::{AUTHORIZATION, Client, Era, META, result_of, text_of},
+    process::{Meter, Process, free_port},
     unread::Unread,
 };
 
 const ROUNDS: usize = 7;
-const ROUND: Duration = Duration::from_millis(400);
+const ROUND: Duration = Duration::from_millis(250);
 
 /// One unit of work, given a number that no other unit gets.
 pub(crate) type Work = Box<dyn for<'c> Fn(&'c mut Client, u64) -> LocalBoxFuture<'c, Result<()>>>;
@@ -39,6 +39,7 @@ pub(crate) struct Sample {
     pub(crate) p50: Duration,
     pub(crate) p99: Duration,
     pub(crate) megabytes: u64,
+    pub(crate) instructions: Option<u64>,
 }
 
 /// Runs the cases in turn, round after round, so that a change in the machine's mood touches all
@@ -56,9 +57,13 @@ pub(crate) async fn measure(cases: &[Case<'_>]) -> Result<Vec<Sample>> {
     Ok(rounds.into_iter().map(median).collect())
 }
 
+fn next_number() -> u64 {
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(1) });
+    NEXT.replace(NEXT.get() + 1)
+}
+
 impl Case<'_> {
     pub(crate) async fn run(&self, duration: Duration) -> Result<Sample> {
-        thread_local!(static NEXT: Cell<u64> = const { Cell::new(1) });
         let connecting = (0..self.connections).map(|_| self.processes[0].connect(self.era));
         let mut clients = try_join_all(connecting).await?;
         let cpu = || self.processes.iter().map(|process| process.cpu()).sum::<Result<Duration>>();
@@ -67,7 +72,7 @@ impl Case<'_> {
             let mut latencies = Vec::new();
             while latencies.is_empty() || Instant::now() < end {
                 let started = Instant::now();
-                (self.work)(client, NEXT.replace(NEXT.get() + 1)).await?;
+                (self.work)(client, next_number()).await?;
                 latencies.push(started.elapsed());
             }
             anyhow::Ok(latencies)
@@ -81,6 +86,23 @@ impl Case<'_> {
             p50: latencies[latencies.len() / 2],
             p99: latencies[latencies.len() * 99 / 100],
             megabytes: self.processes[0].peak_megabytes()?,
+            instructions: None,
         })
+    }
+
+    /// The instructions for one unit of work, on one connection to a server that counts them.
+    pub(crate) async fn instructions(&self, units: u64) -> Result<u64> {
+        let server = self.processes[0];
+        let mut client = server.connect(self.era).await?;
+        let mut counted = 0;
+        // The first round warms up.
+        for _ in 0..2 {
+            for _ in 0..units {
+                (self.work)(&mut client, next_number()).await?;
+            }
+            counted = server.take_instructions()?;
+        }
+        client.close().await?;
+        Ok(counted / units)
     }
 }

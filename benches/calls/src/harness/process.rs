@@ -1,13 +1,13 @@
 //! A server's process, and what the kernel has counted of it.
 
 use std::{
-    fs,
+    env, fs,
     net::{Ipv4Addr, TcpListener},
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
 use super::{Client, Era, client::KEY};
@@ -15,19 +15,39 @@ use super::{Client, Era, client::KEY};
 pub(crate) struct Process {
     child: Child,
     pub(crate) port: u16,
-    _folder: TempDir,
+    folder: TempDir,
+}
+
+/// What a server is started for.
+#[derive(Clone, Copy)]
+pub(crate) enum Meter {
+    Time,
+    /// It runs under callgrind.
+    Instructions,
 }
 
 impl Process {
     /// Starts one of this program's own servers.
     pub(crate) async fn own(name: &str, variables: &[(&str, &str)]) -> Result<Self> {
+        Self::metered(Meter::Time, name, variables).await
+    }
+
+    pub(crate) async fn metered(
+        meter: Meter,
+        name: &str,
+        variables: &[(&str, &str)],
+    ) -> Result<Self> {
+        // Another build of this program can stand in, to compare two versions.
+        let program = env::var_os("SERVERS").map_or_else(env::current_exe, |it| Ok(it.into()))?;
+        let mut command = Command::new(&program);
+        if let Meter::Instructions = meter {
+            command = Command::new("valgrind");
+            command.args(["--tool=callgrind", "--callgrind-out-file=%q{SPARDA_STATE_DIR}/counts"]);
+            command.arg(program);
+        }
         let port = free_port()?;
-        let mut command = Command::new(std::env::current_exe()?);
-        Self::start(
-            command.args(["serve", name, &port.to_string()]).envs(variables.iter().copied()),
-            port,
-        )
-        .await
+        command.args(["serve", name, &port.to_string()]).envs(variables.iter().copied());
+        Self::start(&mut command, port).await
     }
 
     /// Starts a program that is spoken to on stdio, in front of `app`.
@@ -60,7 +80,7 @@ impl Process {
         let folder = tempfile::tempdir()?;
         command.env("SPARDA_KEY", KEY).env("SPARDA_STATE_DIR", folder.path());
         let child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn();
-        Ok(Self { child: child.with_context(|| format!("{command:?}"))?, port, _folder: folder })
+        Ok(Self { child: child.with_context(|| format!("{command:?}"))?, port, folder })
     }
 
     pub(crate) async fn connect(&self, era: Era) -> Result<Client> {
@@ -91,10 +111,18 @@ impl Process {
         Ok(peak.context("no peak memory")?.trim().parse::<u64>()? / 1024)
     }
 
-    /// Lets one of this program's own servers exit by itself.
-    pub(crate) fn finish(&mut self) -> Result<()> {
-        drop(self.child.stdin.take());
-        Ok(self.child.wait().map(drop)?)
+    /// The instructions that callgrind has counted since it was last asked.
+    pub(super) fn take_instructions(&self) -> Result<u64> {
+        let asked =
+            Command::new("vgdb").arg(format!("--pid={}", self.child.id())).arg("dump").output()?;
+        ensure!(asked.status.success(), "vgdb: {}", String::from_utf8_lossy(&asked.stderr));
+        let mut files = fs::read_dir(self.folder.path())?.flatten();
+        let dump = files.find(|file| file.file_name().to_string_lossy().starts_with("counts."));
+        let dump = dump.context("callgrind wrote nothing")?.path();
+        let counts = fs::read_to_string(&dump)?;
+        fs::remove_file(dump)?;
+        let total = counts.lines().find_map(|line| line.strip_prefix("totals: "));
+        Ok(total.context("no total")?.parse()?)
     }
 }
 

@@ -1,8 +1,10 @@
-//! The servers that are measured. Each runs on one thread, in a process of its own.
+//! The servers that are measured. Each runs in a process of its own, and on one thread unless
+//! its name starts with `host-`.
 
 pub(crate) mod app;
 mod frameworks;
 mod handwritten;
+mod host;
 mod large;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -14,7 +16,10 @@ use sparda::{
     Tools,
     manifest::{Manifest, Route, Tool},
 };
-use tokio::{net::TcpListener, runtime::Runtime};
+use tokio::{
+    net::TcpListener,
+    runtime::{Builder, Runtime},
+};
 
 #[path = "../sparda_tools.rs"]
 mod generated;
@@ -31,10 +36,12 @@ pub(crate) fn serve(runtime: &Runtime, name: &str, port: u16) -> Result<()> {
         "rocket" => return runtime.block_on(frameworks::rocket(address, tools())),
         _ => {}
     }
+    if let Some(name) = name.strip_prefix("host-") {
+        let runtime = Builder::new_multi_thread().worker_threads(4).enable_all().build()?;
+        return runtime.block_on(serve_in_host(name, address));
+    }
     runtime.block_on(async {
         let listener = TcpListener::bind(address).await?;
-        // Only the peer gets this: SPARDA cannot count on it, since the listener is the app's.
-        let no_delay = |socket: &mut tokio::net::TcpStream| drop(socket.set_nodelay(true));
         match name {
             "plain" => axum::serve(listener, app::router()).await?,
             "sparda" => axum::serve(listener, sparda::axum::mount(app::router(), tools())).await?,
@@ -49,6 +56,28 @@ pub(crate) fn serve(runtime: &Runtime, name: &str, port: u16) -> Result<()> {
         }
         Ok(())
     })
+}
+
+async fn serve_in_host(name: &str, address: SocketAddr) -> Result<()> {
+    let listener = TcpListener::bind(address).await?;
+    match name {
+        "plain" => axum::serve(listener, host::with_layers(app::router())).await?,
+        "sparda" => {
+            let app = host::with_layers(app::router());
+            axum::serve(listener, sparda::axum::mount(app, tools())).await?;
+        }
+        "rmcp" | "rmcp-sessions" => {
+            let app = host::with_layers(handwritten::router(name == "rmcp-sessions"));
+            axum::serve(listener.tap_io(no_delay), app).await?;
+        }
+        _ => bail!("no server is called host-{name}"),
+    }
+    Ok(())
+}
+
+/// Only the peer gets this: SPARDA cannot count on it, since the listener is the app's.
+fn no_delay(socket: &mut tokio::net::TcpStream) {
+    let _ = socket.set_nodelay(true);
 }
 
 fn tools() -> Tools {
@@ -80,6 +109,6 @@ fn with_many_tools(count: usize) -> sparda::axum::Mounted {
         .collect();
     let add = |router: Router, tool: &Tool| router.route(tool.route.path, get(app::get_order));
     let router = copies.iter().fold(app::router(), add);
-    let manifest = Manifest { tools: [real, &copies].concat().leak(), ..generated::MANIFEST };
+    let manifest = Manifest { tools: [&copies, real].concat().leak(), ..generated::MANIFEST };
     sparda::axum::mount(router, Tools::__new(manifest, include_str!("../../sparda.json"), &[]))
 }

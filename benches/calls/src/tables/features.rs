@@ -1,20 +1,15 @@
-//! Everything besides a plain read, on small and large inputs.
+//! Arguments, discovery, large replies and files, on small and large inputs.
 
 use std::{process::Command, rc::Rc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{NO_FLYWHEEL, Read, print};
+use super::{NO_FLYWHEEL, Read, print, writes::confirmed_write};
 use crate::{
     harness::{Case, Client, Era, Process, free_port, measure},
     servers::app,
 };
-
-pub(crate) async fn features() -> Result<()> {
-    inside().await?;
-    elsewhere().await
-}
 
 fn calling<'a>(
     label: &str,
@@ -30,17 +25,16 @@ fn calling<'a>(
     .alone()
 }
 
-async fn confirmed_write(client: &mut Client, id: u64) -> Result<()> {
-    let preview = client
-        .parsed("put_order", &json!({ "id": id, "body": app::order(id) }).to_string())
-        .await?;
-    client
-        .call("sparda_confirm", &json!({ "token": preview["confirm"] }).to_string(), &["proof"])
-        .await
-        .map(drop)
+/// Fetches a file that is too large to come with its result, and reads it by its URI.
+async fn download(client: &mut Client, _: u64) -> Result<()> {
+    let answer = client.parsed("get_photo", r#"{"bytes":10000000}"#).await?;
+    let uri = answer["data"]["uri"].as_str().context("no URI")?;
+    let file = client.request("resources/read", Some(uri), &format!(r#""uri":"{uri}""#)).await?;
+    ensure!(file.len() > 13_000_000, "no file in {:.300}", String::from_utf8_lossy(&file));
+    Ok(())
 }
 
-async fn inside() -> Result<()> {
+pub(crate) async fn features() -> Result<()> {
     let few = Process::own("sparda", NO_FLYWHEEL).await?;
     let many = Process::own("sparda-5000", NO_FLYWHEEL).await?;
     let heavy = Process::own("sparda", NO_FLYWHEEL).await?;
@@ -56,10 +50,6 @@ async fn inside() -> Result<()> {
         async |client: &mut Client, _| client.request("tools/list", None, "").await.map(drop);
     let id = || r#"{"id":1}"#.to_owned();
     let cases = [
-        Case::new("A write: preview and confirm, with proof and audit", &few, confirmed_write)
-            .alone(),
-        Case::new("The same among 5,000 tools", &many, confirmed_write).alone(),
-        calling("A write under `allow`", &few, "touch_order", id(), "proof"),
         calling("A refused argument", &few, "get_order", r#"{"idd":1}"#.into(), "Did you mean"),
         calling("40 KB of arguments", &few, "check_orders", orders(137), r#""data":137"#),
         calling("1.8 MB of arguments", &heavy, "check_orders", orders(6_000), r#""data":6000"#),
@@ -102,6 +92,9 @@ async fn inside() -> Result<()> {
             r#"{"id":1,"_select":["id"]}"#.into(),
             "truncated",
         ),
+        calling("An image of 100 KB", &few, "get_photo", r#"{"bytes":100000}"#.into(), "iVBOR"),
+        calling("An image of 3 MB", &heavy, "get_photo", r#"{"bytes":3000000}"#.into(), "iVBOR"),
+        Case::new("A file of 10 MB, as a link and then read", &heavy, download).alone(),
     ];
     print("Features, one call at a time", "", &cases, &measure(&cases).await?, |_| String::new());
     Ok(())
@@ -123,7 +116,7 @@ async fn learn_a_circuit(server: &Process) -> Result<String> {
 }
 
 /// The other frameworks, and Redis.
-async fn elsewhere() -> Result<()> {
+pub(crate) async fn frameworks() -> Result<()> {
     let axum = Process::own("sparda", NO_FLYWHEEL).await?;
     let actix = Process::own("actix", NO_FLYWHEEL).await?;
     let rocket = Process::own("rocket", NO_FLYWHEEL).await?;
@@ -135,11 +128,13 @@ async fn elsewhere() -> Result<()> {
     let mut cases = Vec::new();
     for read in Read::BOTH {
         let call = async move |client: &mut _, id| read.call(client, id).await;
+        let get = async move |client: &mut _, id| read.over_http(client, id).await;
         let label = |name| format!("{name}, {}", read.size());
         cases.extend([
             Case::new(label("axum"), &axum, call),
             Case::new(label("actix-web"), &actix, call),
             Case::new(label("Rocket"), &rocket, call),
+            Case::new(label("Rocket's plain route"), &rocket, get),
             Case::new(label("axum and Redis"), &replica, call).counting(&redis),
         ]);
     }

@@ -1,52 +1,40 @@
 //! What being mounted costs the app.
 
-use std::{fs, process::Command, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::future::try_join_all;
+use serde_json::json;
 
-use super::Read;
-use crate::harness::{Case, Era, Process, free_port};
+use super::{Read, grouped};
+use crate::{
+    harness::{Case, Client, Meter, Process},
+    servers::app,
+};
 
 /// Instructions for one ordinary request, with and without SPARDA.
 pub(crate) async fn traffic() -> Result<()> {
-    const FEW: u64 = 1000;
-    const MANY: u64 = 6000;
-    let mut each = Vec::new();
-    for server in ["plain", "sparda"] {
-        // The difference between two runs leaves out the cost of starting.
-        each.push(
-            (instructions(server, MANY).await? - instructions(server, FEW).await?) / (MANY - FEW),
-        );
-    }
-    let added = (each[1] as f64 / each[0] as f64 - 1.0) * 100.0;
+    const REQUESTS: u64 = 2000;
+    let plain = Process::metered(Meter::Instructions, "plain", &[]).await?;
+    let mounted = Process::metered(Meter::Instructions, "sparda", &[]).await?;
+    let read = async |client: &mut Client, id| Read::Small.over_http(client, id).await;
+    let write = async |client: &mut Client, id| {
+        let order = json!(app::order(id)).to_string();
+        client.send("PUT", &format!("/orders/{id}"), order).await.map(drop)
+    };
+    let rows = [
+        [&plain, &mounted].map(|server| Case::new("A read", server, read)),
+        [&plain, &mounted].map(|server| Case::new("A write", server, write)),
+    ];
     println!("\n### The app's ordinary traffic\n");
-    println!(
-        "Instructions for a request: {} unmounted, {} mounted ({added:+.1}%).",
-        each[0], each[1]
-    );
-    Ok(())
-}
-
-async fn instructions(server: &str, requests: u64) -> Result<u64> {
-    let (port, counts) = (free_port()?, tempfile::NamedTempFile::new()?);
-    let mut command = Command::new("valgrind");
-    command
-        .arg("--tool=callgrind")
-        .arg(format!("--callgrind-out-file={}", counts.path().display()));
-    command.arg(std::env::current_exe()?).args(["serve", server, &port.to_string()]);
-    let mut process = Process::start(&mut command, port).await?;
-    let mut client = process.connect(Era::Current).await?;
-    for id in 0..requests {
-        Read::Small.over_http(&mut client, id).await?;
+    println!("| Instructions | Unmounted | Mounted | Change |\n|---|--:|--:|--:|");
+    for [plain, mounted] in rows {
+        let before = plain.instructions(REQUESTS).await?;
+        let after = mounted.instructions(REQUESTS).await?;
+        let change = (after as f64 / before as f64 - 1.0) * 100.0;
+        println!("| {} | {} | {} | {change:+.1}% |", plain.label, grouped(before), grouped(after));
     }
-    process.finish()?;
-    let counts = fs::read_to_string(counts.path())?;
-    Ok(counts
-        .lines()
-        .find_map(|line| line.strip_prefix("summary: "))
-        .context("no count")?
-        .parse()?)
+    Ok(())
 }
 
 /// Peak memory under a minute of 1 MB and 40 KB replies, with the default settings.
@@ -56,7 +44,7 @@ pub(crate) async fn memory() -> Result<()> {
         Process::own("sparda", &[]).await?,
         Process::own("sparda", &[]).await?,
     ];
-    let call = async |client: &mut crate::harness::Client, n: u64| {
+    let call = async |client: &mut Client, n: u64| {
         // Each is asked for several times, so that the flywheel fills.
         client.call("get_month", &format!(r#"{{"id":{}}}"#, n / 32), &["truncated"]).await?;
         Read::Large.call(client, n / 32).await

@@ -3,9 +3,11 @@
 mod features;
 mod footprint;
 mod jobs;
+mod openapi;
 mod outside;
 mod pressure;
 mod reads;
+mod writes;
 
 use std::time::Duration;
 
@@ -13,12 +15,14 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 pub(crate) use self::{
-    features::features,
+    features::{features, frameworks},
     footprint::{memory, traffic},
     jobs::jobs,
+    openapi::openapi,
     outside::outside,
     pressure::pressure,
-    reads::{peers, reads},
+    reads::{host, peers, reads},
+    writes::writes,
 };
 use crate::{
     harness::{Case, Client, Era, Process, Sample, Work},
@@ -77,6 +81,14 @@ impl Read {
         }
     }
 
+    /// How many calls give a steady count of instructions.
+    fn calls_to_count(self) -> u64 {
+        match self {
+            Self::Small => 500,
+            Self::Large => 50,
+        }
+    }
+
     fn tool(self) -> &'static str {
         match self {
             Self::Small => "get_order",
@@ -124,7 +136,7 @@ impl Read {
     }
 }
 
-/// Prints a Markdown table. `remark` gives a row's last cell.
+/// Prints a Markdown table. If there is a `last` heading, `remark` gives each row's cell under it.
 fn print(
     title: &str,
     last: &str,
@@ -132,17 +144,34 @@ fn print(
     samples: &[Sample],
     remark: impl Fn(usize) -> String,
 ) {
+    let mut headings = vec!["Server CPU", "p50", "p99", "Peak memory"];
+    if samples.iter().any(|sample| sample.instructions.is_some()) {
+        headings.insert(1, "Instructions");
+    }
+    if !last.is_empty() {
+        headings.push(last);
+    }
     println!(
-        "\n### {title}\n\n| | Server CPU | p50 | p99 | Peak memory | {last} |\n|---|--:|--:|--:|--:|--:|"
+        "\n### {title}\n\n| | {} |\n|---|{}",
+        headings.join(" | "),
+        "--:|".repeat(headings.len())
     );
     for (index, (case, sample)) in cases.iter().zip(samples).enumerate() {
-        let [cpu, p50, p99] = [sample.cpu, sample.p50, sample.p99].map(time);
-        println!(
-            "| {} | {cpu} | {p50} | {p99} | {} MB | {} |",
-            case.label,
-            sample.megabytes,
-            remark(index)
-        );
+        let mut cells = vec![case.label.clone(), time(sample.cpu)];
+        cells.extend(sample.instructions.map(grouped));
+        cells.extend([time(sample.p50), time(sample.p99), format!("{} MB", sample.megabytes)]);
+        if !last.is_empty() {
+            cells.push(remark(index));
+        }
+        println!("| {} |", cells.join(" | "));
+    }
+}
+
+/// A number with commas between its thousands.
+fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
     }
 }
 

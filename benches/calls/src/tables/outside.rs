@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{NO_FLYWHEEL, Read, print};
 use crate::harness::{Case, META, Process, free_port, measure};
 
-fn cargo_sparda(words: &[&str]) -> Command {
+pub(super) fn cargo_sparda(words: &[&str]) -> Command {
     let mut command = Command::new("cargo-sparda");
     command.arg("sparda").args(words).current_dir(env!("CARGO_MANIFEST_DIR"));
     command
@@ -32,7 +32,7 @@ pub(crate) async fn outside() -> Result<()> {
     let read = json!({ "read": true });
     let config = json!({
         "version": 1,
-        "limits": { "callsPerSecond": 10_000_000 },
+        "limits": { "callsPerSecond": 10_000_000, "resultBytes": 65_536 },
         "upstreams": { "peer": { "url": url(&rmcp) + "/mcp" } },
         "tools": { "peer_get_order": read, "peer_get_page": read },
     });

@@ -5,50 +5,108 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::{NO_FLYWHEEL, Read, print, ratio};
-use crate::harness::{Case, Process, free_port, measure};
+use crate::harness::{Case, Meter, Process, Sample, free_port, measure};
 
+/// The rows that every table of reads starts with.
+const PLAIN: usize = 0;
+const RMCP: std::ops::Range<usize> = 1..4;
+const RMCP_SESSIONS: usize = 3;
+const SPARDA: usize = 4;
+const SPARDA_SESSIONS: usize = 5;
+
+/// Handlers that only serialize, on one thread.
 pub(crate) async fn reads() -> Result<()> {
+    compare("", "").await
+}
+
+/// The same behind an app's state and layers, on tokio's multi-threaded runtime.
+pub(crate) async fn host() -> Result<()> {
+    compare("host-", " in a realistic app").await
+}
+
+async fn compare(prefix: &str, place: &str) -> Result<()> {
+    let counted = Servers::start(prefix, Meter::Instructions).await?;
     for read in Read::BOTH {
-        let plain = Process::own("plain", &[]).await?;
-        let rmcp = Process::own("rmcp", &[]).await?;
-        let rmcp_sessions = Process::own("rmcp-sessions", &[]).await?;
-        let sparda = Process::own("sparda", NO_FLYWHEEL).await?;
-        let many = Process::own("sparda-5000", NO_FLYWHEEL).await?;
-        let recycling = Process::own("sparda", &[]).await?;
-        let call = async move |client: &mut _, id| read.call(client, id).await;
-        let cases = [
-            Case::new("The plain route", &plain, async move |c, id| read.over_http(c, id).await),
-            Case::new("rmcp, 2026", &rmcp, call),
-            Case::new("rmcp, 2025 without sessions", &rmcp, call).in_session(),
-            Case::new("rmcp, 2025 sessions", &rmcp_sessions, call).in_session(),
-            Case::new("SPARDA, 2026", &sparda, call),
-            Case::new("SPARDA, 2025 sessions", &sparda, call).in_session(),
-            Case::new("SPARDA, a flywheel hit", &recycling, async move |c, _| {
-                read.call(c, 7).await
-            }),
-            Case::new("SPARDA, through `sparda run`", &sparda, async move |c, id| {
-                read.run(c, id).await
-            }),
-            Case::new("SPARDA, with 5,000 tools", &many, call),
-        ];
-        let samples = measure(&cases).await?;
-        let [_, current, sessionless, sessions, direct, ..] = &samples[..] else { unreachable!() };
-        let best =
-            [current, sessionless, sessions].into_iter().min_by_key(|it| it.cpu).unwrap_or(current);
-        print(
-            &format!("A read of {}", read.size()),
-            "Calls per CPU second",
-            &cases,
-            &samples,
-            |row| match row {
-                4 | 6 => format!("{:.1}x the fastest rmcp", ratio(best, &samples[row])),
-                5 => format!("{:.1}x rmcp with sessions", ratio(sessions, &samples[row])),
-                7 | 8 => format!("{:.2}x a direct call", ratio(direct, &samples[row])),
-                _ => String::new(),
-            },
-        );
+        let timed = Servers::start(prefix, Meter::Time).await?;
+        let cases = timed.cases(read);
+        let mut samples = measure(&cases).await?;
+        for (case, sample) in counted.cases(read).iter().zip(&mut samples) {
+            sample.instructions = Some(case.instructions(read.calls_to_count()).await?);
+        }
+        let title = format!("A read of {}{place}", read.size());
+        print(&title, "Calls per CPU second", &cases, &samples, |row| remark(&samples, row));
+        if let (Some(plain), Some(call)) =
+            (samples[PLAIN].instructions, samples[SPARDA].instructions)
+        {
+            println!(
+                "\nSPARDA adds {} instructions to the plain route.",
+                super::grouped(call - plain)
+            );
+        }
     }
     Ok(())
+}
+
+fn remark(samples: &[Sample], row: usize) -> String {
+    let sample = &samples[row];
+    let fastest = samples[RMCP].iter().min_by_key(|it| it.cpu).unwrap_or(sample);
+    match row {
+        ..SPARDA => String::new(),
+        SPARDA_SESSIONS => {
+            format!("{:.1}x rmcp with sessions", ratio(&samples[RMCP_SESSIONS], sample))
+        }
+        _ => format!("{:.1}x the fastest rmcp", ratio(fastest, sample)),
+    }
+}
+
+struct Servers {
+    plain: Process,
+    rmcp: Process,
+    rmcp_sessions: Process,
+    sparda: Process,
+    recycling: Process,
+    many: Option<Process>,
+}
+
+impl Servers {
+    async fn start(prefix: &str, meter: Meter) -> Result<Self> {
+        let start = async |name: &str, variables: &[(&str, &str)]| {
+            Process::metered(meter, &format!("{prefix}{name}"), variables).await
+        };
+        Ok(Self {
+            plain: start("plain", &[]).await?,
+            rmcp: start("rmcp", &[]).await?,
+            rmcp_sessions: start("rmcp-sessions", &[]).await?,
+            sparda: start("sparda", NO_FLYWHEEL).await?,
+            recycling: start("sparda", &[]).await?,
+            many: match prefix {
+                "" => Some(start("sparda-5000", NO_FLYWHEEL).await?),
+                _ => None,
+            },
+        })
+    }
+
+    fn cases(&self, read: Read) -> Vec<Case<'_>> {
+        let get = async move |client: &mut _, id| read.over_http(client, id).await;
+        let call = async move |client: &mut _, id| read.call(client, id).await;
+        let repeat = async move |client: &mut _, _| read.call(client, 7).await;
+        let run = async move |client: &mut _, id| read.run(client, id).await;
+        let mut cases = vec![
+            Case::new("The plain route", &self.plain, get),
+            Case::new("rmcp, 2026", &self.rmcp, call),
+            Case::new("rmcp, 2025 without sessions", &self.rmcp, call).in_session(),
+            Case::new("rmcp, 2025 sessions", &self.rmcp_sessions, call).in_session(),
+            Case::new("SPARDA, 2026", &self.sparda, call),
+            Case::new("SPARDA, 2025 sessions", &self.sparda, call).in_session(),
+            Case::new("SPARDA, a flywheel hit", &self.recycling, repeat),
+            Case::new("SPARDA, a flywheel miss", &self.recycling, call),
+        ];
+        if let Some(many) = &self.many {
+            cases.push(Case::new("SPARDA, through `sparda run`", &self.sparda, run));
+            cases.push(Case::new("SPARDA, with 5,000 tools", many, call));
+        }
+        cases
+    }
 }
 
 /// The converters, which stand in front of the app and call it over HTTP.
