@@ -14,6 +14,7 @@ mod expr;
 mod inference;
 mod macros;
 mod method;
+mod own_method;
 mod refusal;
 mod value;
 
