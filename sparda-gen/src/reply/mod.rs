@@ -14,7 +14,7 @@ mod tests;
 
 use syn::ReturnType;
 
-pub(crate) use self::errors::errors;
+pub(crate) use self::{errors::errors, utoipa::success_description};
 use self::{
     head::{ANY_MEDIA, Status},
     response::{Body, Response},

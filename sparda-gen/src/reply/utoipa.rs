@@ -1,6 +1,6 @@
-//! The bodies that a handler's `#[utoipa::path]` declares.
+//! The responses that a handler's `#[utoipa::path]` declares.
 //!
-//! Nothing checks them against the code, so they count only where the code shows nothing.
+//! Nothing checks them against the code, so their bodies count only where the code shows nothing.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
@@ -12,8 +12,24 @@ use syn::{
 use super::head::Status;
 use crate::load::cfg;
 
+/// A response with a status of success.
+struct Success {
+    status: u16,
+    json: Option<Type>,
+    description: Option<Expr>,
+}
+
 /// The type of each JSON body that is declared with a status of success.
 pub(super) fn bodies(attributes: &[Attribute]) -> Vec<(u16, Type)> {
+    successes(attributes).into_iter().filter_map(|it| Some((it.status, it.json?))).collect()
+}
+
+/// The description of the first successful response.
+pub(crate) fn success_description(attributes: &[Attribute]) -> Option<Expr> {
+    successes(attributes).into_iter().next()?.description
+}
+
+fn successes(attributes: &[Attribute]) -> Vec<Success> {
     let mut found = Vec::new();
     for meta in cfg::metas(attributes) {
         let Meta::List(list) = meta else { continue };
@@ -40,9 +56,10 @@ fn after_word(tokens: TokenStream, word: &str) -> Option<TokenStream> {
 }
 
 /// Reads `status = 200, description = "..", body = T`.
-fn success(input: ParseStream) -> syn::Result<Option<(u16, Type)>> {
+fn success(input: ParseStream) -> syn::Result<Option<Success>> {
     let mut status = Status::Unknown;
     let mut body = None;
+    let mut description = None;
     let mut is_json = true;
     while !input.is_empty() {
         let TokenTree::Ident(key) = input.parse()? else { continue };
@@ -53,14 +70,14 @@ fn success(input: ParseStream) -> syn::Result<Option<(u16, Type)>> {
             status = Status::written(&input.parse::<Expr>()?);
         } else if key == "body" {
             body = Some(body_type(input)?);
+        } else if key == "description" {
+            description = Some(input.parse()?);
         } else if key == "content_type" {
             is_json = input.parse::<TokenTree>()?.to_string().to_lowercase().contains("json");
         }
     }
-    Ok(match (status, body) {
-        (Status::Success(code), Some(body)) if is_json => Some((code, body)),
-        _ => None,
-    })
+    let Status::Success(status) = status else { return Ok(None) };
+    Ok(Some(Success { status, json: body.filter(|_| is_json), description }))
 }
 
 /// Reads `T` or `inline(T)`.

@@ -11,6 +11,7 @@ use syn::{
 
 use crate::{
     load::cfg,
+    reply,
     resolve::Scope,
     routes::{Handler, Route, Written},
     schema::Reader,
@@ -36,7 +37,10 @@ pub(crate) struct Operation {
 pub(super) fn read(reader: &mut Reader<'_>, route: &Route<'_>) -> Operation {
     let mut operation = Operation::default();
     if let Handler::Function { def, scope } = &route.handler {
-        for meta in cfg::metas(reader.program[*def].attributes()) {
+        let attributes = reader.program[*def].attributes();
+        let success = reply::success_description(attributes);
+        operation.success = success.and_then(|it| Texts { reader, scope }.of_expr(&it));
+        for meta in cfg::metas(attributes) {
             if let Meta::List(list) = meta
                 && let Some(name) = list.path.segments.last()
                 && is_one_of(&name.ident.to_string(), ATTRIBUTES)
@@ -103,10 +107,6 @@ impl Texts<'_, '_> {
                         operation.parameters.extend(name.zip(self.description(&parameter)));
                     }
                 }
-                [TokenTree::Ident(key), TokenTree::Group(list)] if key == "responses" => {
-                    let success = tuples(list.stream()).into_iter().find(|it| is_success(it));
-                    operation.success = success.and_then(|it| self.description(&it));
-                }
                 [TokenTree::Ident(key), TokenTree::Punct(_), value @ ..]
                     if is_one_of(&key.to_string(), "summary description tag") =>
                 {
@@ -154,12 +154,6 @@ fn value<'e>(entries: &'e [Vec<TokenTree>], key: &str) -> Option<&'e [TokenTree]
         [TokenTree::Ident(name), TokenTree::Punct(_), value @ ..] if name == key => Some(value),
         _ => None,
     })
-}
-
-fn is_success(response: &[Vec<TokenTree>]) -> bool {
-    let Some([.., status]) = value(response, "status") else { return false };
-    let status = status.to_string();
-    status.trim_matches('"').starts_with('2') || is_one_of(&status, "OK CREATED ACCEPTED")
 }
 
 /// The method calls outside closures, which in aide describe a response or a parameter.
