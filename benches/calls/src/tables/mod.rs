@@ -17,7 +17,7 @@ use serde_json::json;
 pub(crate) use self::{
     features::{features, frameworks},
     footprint::{memory, traffic},
-    jobs::jobs,
+    jobs::{jobs, runaways},
     openapi::openapi,
     outside::outside,
     pressure::pressure,

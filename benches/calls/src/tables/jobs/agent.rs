@@ -15,15 +15,35 @@ pub(super) struct Agent {
 #[derive(Default)]
 pub(super) struct Transcript {
     /// The server's instructions and listing, then each call and its result.
-    pub(super) texts: Vec<String>,
+    pub(super) texts: Vec<(Part, String)>,
     pub(super) calls: usize,
     pub(super) approvals: usize,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Instructions,
+    Listing,
+    /// The call and its result.
+    Search,
+    Call,
+    Result,
+}
+
+impl Part {
+    pub(super) const NAMES: [&str; 5] =
+        ["Instructions", "Listing", "Searches", "Other calls", "Their results"];
+}
+
 impl Transcript {
-    pub(super) fn tokens(&self) -> usize {
+    /// Those of each [`Part`].
+    pub(super) fn tokens(&self) -> [usize; 5] {
         let encoding = tiktoken_rs::o200k_base_singleton();
-        self.texts.iter().map(|text| encoding.encode_ordinary(text).len()).sum()
+        let mut tokens = [0; 5];
+        for (part, text) in &self.texts {
+            tokens[*part as usize] += encoding.encode_ordinary(text).len();
+        }
+        tokens
     }
 }
 
@@ -35,7 +55,8 @@ impl Agent {
     /// Reads what a conversation starts with.
     pub(super) async fn begin(&mut self) -> Result<()> {
         let greeting = result_of(&self.client.request("server/discover", None, "").await?)?;
-        self.transcript.texts.extend(greeting["instructions"].as_str().map(str::to_owned));
+        let instructions = greeting["instructions"].as_str().unwrap_or_default();
+        self.transcript.texts.push((Part::Instructions, instructions.to_owned()));
         let listing = result_of(&self.client.request("tools/list", None, "").await?)?;
         for tool in listing["tools"].as_array().context("no tools")? {
             // The parts that clients pass on to a model.
@@ -44,7 +65,7 @@ impl Agent {
                 "description": tool["description"],
                 "inputSchema": tool["inputSchema"],
             });
-            self.transcript.texts.push(shown.to_string());
+            self.transcript.texts.push((Part::Listing, shown.to_string()));
         }
         Ok(())
     }
@@ -62,7 +83,13 @@ impl Agent {
         let text = text_of(&result)?;
         ensure!(result["isError"] != true, "{tool} failed: {text:.600}");
         self.transcript.calls += 1;
-        self.transcript.texts.extend([tool.to_owned(), arguments.to_string(), text.to_owned()]);
+        let is_search = tool == "search" || arguments["action"] == "search";
+        let [call, result] = if is_search { [Part::Search; 2] } else { [Part::Call, Part::Result] };
+        self.transcript.texts.extend([
+            (call, tool.to_owned()),
+            (call, arguments.to_string()),
+            (result, text.to_owned()),
+        ]);
         Ok(text.to_owned())
     }
 
@@ -78,7 +105,7 @@ impl Agent {
         self.call(tool, arguments).await
     }
 
-    /// Calls SPARDA's one tool, confirms the plan if there is one, and returns the first answer.
+    /// Calls SPARDA's one tool, confirms a plan that it previews, and returns the first answer.
     pub(super) async fn sparda(&mut self, arguments: Value) -> Result<Value> {
         let answer = self.call("sparda", arguments).await?;
         if let Some(token) = answer.get("confirm") {

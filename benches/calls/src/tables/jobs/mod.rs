@@ -5,6 +5,7 @@
 mod agent;
 mod budget;
 mod reads;
+mod runaways;
 mod scripts;
 mod servers;
 mod writes;
@@ -14,12 +15,13 @@ use std::{env, iter, time::Duration};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+pub(crate) use self::runaways::runaways;
 use self::{
-    agent::{Agent, Transcript},
+    agent::{Agent, Part, Transcript},
     budget::Budget,
     servers::Servers,
 };
-use super::time;
+use super::{grouped, time};
 
 /// A mean is taken over this many runs, or over fewer once they have cost [`ENOUGH_CPU`].
 const RUNS: u32 = 50;
@@ -72,10 +74,17 @@ impl Way {
 
 #[derive(Clone, Copy, Default)]
 struct Cost {
-    tokens: usize,
+    /// The tokens of each [`Part`].
+    parts: [usize; 5],
     calls: usize,
     approvals: usize,
     cpu: Duration,
+}
+
+impl Cost {
+    fn tokens(&self) -> usize {
+        self.parts.iter().sum()
+    }
 }
 
 pub(crate) async fn jobs() -> Result<()> {
@@ -93,13 +102,16 @@ pub(crate) async fn jobs() -> Result<()> {
     let mut totals = [Cost::default(); 4];
     for costs in jobs {
         for (total, cost) in totals.iter_mut().zip(costs) {
-            total.tokens += cost.tokens;
+            for (sum, tokens) in total.parts.iter_mut().zip(cost.parts) {
+                *sum += tokens;
+            }
             total.calls += cost.calls;
             total.approvals += cost.approvals;
             total.cpu += cost.cpu;
         }
     }
     print("All six", totals);
+    print_parts(totals);
     scripts::table(&servers).await
 }
 
@@ -115,15 +127,26 @@ async fn compare<J: Job>(servers: &Servers) -> Result<[Cost; 4]> {
 
 /// The fewest tokens are in bold.
 fn print(mut job: &str, costs: [Cost; 4]) {
-    let fewest = costs.iter().map(|cost| cost.tokens).min();
-    for (Cost { tokens, calls, approvals, cpu }, way) in costs.into_iter().zip(Way::ALL) {
-        let bold = if Some(tokens) == fewest { "**" } else { "" };
+    let fewest = costs.iter().map(Cost::tokens).min();
+    for (cost, way) in costs.into_iter().zip(Way::ALL) {
+        let Cost { calls, approvals, cpu, .. } = cost;
+        let bold = if Some(cost.tokens()) == fewest { "**" } else { "" };
+        let tokens = grouped(cost.tokens() as u64);
         let cpu = time(cpu);
         println!(
             "| {job} | {} | {bold}{tokens}{bold} | {calls} | {approvals} | {cpu} |",
             way.name()
         );
         job = "";
+    }
+}
+
+fn print_parts(totals: [Cost; 4]) {
+    println!("\n### Where the tokens go\n");
+    println!("| All six | {} |\n|---|{}", Part::NAMES.join(" | "), "--:|".repeat(5));
+    for (cost, way) in totals.into_iter().zip(Way::ALL) {
+        let cells = cost.parts.map(|tokens| grouped(tokens as u64));
+        println!("| {} | {} |", way.name(), cells.join(" | "));
     }
 }
 
@@ -135,12 +158,15 @@ async fn measure<J: Job>(servers: &Servers, way: Way) -> Result<Cost> {
     let limit = fewest_matches::<J>(servers).await?;
 
     let mut first: Option<Transcript> = None;
+    let mut script = J::JAVASCRIPT.to_owned();
     let cpu = mean(async || {
         let mut agent = servers.agent(way).await?;
         let before = servers.cpu(way)?;
-        let given = converse::<J>(&mut agent, way, limit).await?;
+        let given = converse::<J>(&mut agent, way, &script, limit).await?;
         let spent = servers.cpu(way)? - before;
         first.get_or_insert(agent.transcript);
+        // Each run is a new job, and SPARDA takes the very same script for a retry.
+        script.push(' ');
         if J::WRITES {
             let changed = Budget::export(&mut app).await?;
             ensure!(changed.records() == expected.records(), "the app has the wrong data");
@@ -154,10 +180,13 @@ async fn measure<J: Job>(servers: &Servers, way: Way) -> Result<Cost> {
 
     let transcript = first.context("it never ran")?;
     if env::var_os("SHOW_TRANSCRIPTS").is_some() {
-        eprintln!("\n# {}: {}\n{}", J::NAME, way.name(), transcript.texts.join("\n"));
+        eprintln!("\n# {}: {}", J::NAME, way.name());
+        for (_, text) in &transcript.texts {
+            eprintln!("{text}");
+        }
     }
     let Transcript { calls, approvals, .. } = transcript;
-    Ok(Cost { tokens: transcript.tokens(), calls, approvals, cpu })
+    Ok(Cost { parts: transcript.tokens(), calls, approvals, cpu })
 }
 
 /// The mean of the times that `run` returns, after once to warm up.
@@ -174,12 +203,17 @@ async fn mean(mut run: impl AsyncFnMut() -> Result<Duration>) -> Result<Duration
 }
 
 /// A whole conversation, from the listing on. `limit` is for FastMCP's search.
-async fn converse<J: Job>(agent: &mut Agent, way: Way, limit: usize) -> Result<Value> {
+async fn converse<J: Job>(
+    agent: &mut Agent,
+    way: Way,
+    script: &str,
+    limit: usize,
+) -> Result<Value> {
     agent.begin().await?;
     match way {
         Way::Script => {
             search::<J>(agent).await?;
-            let script = json!({ "action": "script", "command": J::JAVASCRIPT });
+            let script = json!({ "action": "script", "command": script });
             Ok(agent.sparda(script).await?["data"].take())
         }
         Way::Direct => {

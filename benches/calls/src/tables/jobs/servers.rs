@@ -13,7 +13,7 @@ use super::{Agent, Way};
 use crate::harness::{Client, Era, Process, free_port};
 
 const HERE: &str = env!("CARGO_MANIFEST_DIR");
-const USER: &str = "Bearer demo-household";
+pub(super) const USER: &str = "Bearer demo-household";
 
 pub(super) struct Servers {
     app: Process,
@@ -23,12 +23,7 @@ pub(super) struct Servers {
 
 impl Servers {
     pub(super) async fn start() -> Result<Self> {
-        let port = free_port()?;
-        let mut command = Command::new("budget");
-        command.env("BUDGET_PORT", port.to_string()).env("TOKIO_WORKER_THREADS", "1");
-        // Each job is repeated, and must not be answered from memory.
-        let app = Process::start(command.env("SPARDA_FLYWHEEL", "off"), port).await?;
-
+        let app = budget().await?;
         let spec = tempfile::NamedTempFile::new()?;
         fs::write(&spec, openapi()?)?;
         let code_mode = fastmcp(spec.path(), &app, &["--code-mode"]).await?;
@@ -61,6 +56,14 @@ impl Servers {
             Way::PlainTools => Some(&self.plain_tools),
         }
     }
+}
+
+pub(super) async fn budget() -> Result<Process> {
+    let port = free_port()?;
+    let mut command = Command::new("budget");
+    command.env("BUDGET_PORT", port.to_string()).env("TOKIO_WORKER_THREADS", "1");
+    // Each job is repeated, and must not be answered from memory.
+    Process::start(command.env("SPARDA_FLYWHEEL", "off"), port).await
 }
 
 fn openapi() -> Result<Vec<u8>> {
