@@ -20,11 +20,15 @@ pub(super) static TEXT: LazyLock<String> =
 pub(crate) fn instructions(settings: &Settings, tools: &Snapshot) -> String {
     let about = settings.config.description.as_deref().unwrap_or(settings.description).trim();
     let about = if about.is_empty() { settings.app } else { about };
-    let about = text::introduction(about);
-    match namespaces(tools) {
-        Some(names) => format!("{about}. Namespaces: {names}.\n{}", first_step(settings)),
-        None => format!("{about}.\n{}", first_step(settings)),
+    let mut instructions = format!("{}.", text::introduction(about));
+    if let Some(names) = namespaces(tools) {
+        instructions.extend([" Namespaces: ", &names, "."]);
     }
+    // On the compact surface the one tool says where to start, and the context costs a whole job.
+    if settings.config.surface == Surface::Flat {
+        instructions.extend(["\n", TEXT.split("\n\n").nth(1).unwrap_or_default()]);
+    }
+    instructions
 }
 
 fn namespaces(tools: &Snapshot) -> Option<String> {
@@ -38,14 +42,6 @@ fn namespaces(tools: &Snapshot) -> Option<String> {
         shown.push("…");
     }
     Some(shown.join(", "))
-}
-
-fn first_step(settings: &Settings) -> &'static str {
-    match settings.config.surface {
-        Surface::Flat => TEXT.split("\n\n").nth(1).unwrap_or_default(),
-        // This surface is chosen to save tokens, and the context costs as many as a whole job.
-        Surface::Compact => "Start with `sparda` search, or docs.",
-    }
 }
 
 /// The guide for agents, as a `SKILL.md` for a folder named `sparda`.

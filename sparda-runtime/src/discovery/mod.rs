@@ -43,8 +43,8 @@ const NAME: &str = "sparda";
 
 // Every conversation pays for these, so they say only what the answers cannot teach.
 const DESCRIPTION: &str =
-    "Find and call this app's tools. command: words to search, or a tool name.";
-const WITH_SCRIPTS: &str = "Find and call this app's tools. command: search words, a tool name, or \
+    "Search this app's tools, then call them. command: words, or a tool name.";
+const WITH_SCRIPTS: &str = "Search this app's tools, then call them. command: words, a tool name, or \
     for many calls or big replies a JS script: `return await tools.NAME(args)`";
 const SCHEMA: &str = r#"{
     "type": "object",

@@ -29,7 +29,7 @@ async fn the_instructions_and_the_skill_come_from_the_guide() {
     let described = Server::shop_with(|config| config.description = Some("Tea for\ncafés.".into()));
     assert!(instructions(&described).await.starts_with("Tea for cafés. Namespaces: "));
     let compact = instructions(&Server::shop()).await;
-    assert!(compact.contains("\nStart with `sparda` search"), "{compact}");
+    assert!(compact == about, "{compact}");
     assert_eq!(Server::shop().ask("run", "sparda_get_context").await["ok"], true);
 }
 
