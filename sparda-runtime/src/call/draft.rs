@@ -6,6 +6,7 @@ use std::{borrow::Cow, sync::Arc};
 use super::{Call, Called, Purpose, catalog::Tool, is_write};
 use crate::{
     base::{
+        crypto::Digest,
         json::{self, Json, JsonText, raw},
         refusal::Refusal,
         room::Lease,
@@ -22,6 +23,8 @@ pub(crate) struct Draft {
     pub(crate) steps: Vec<Step>,
     /// The call that made it did not name each of its tools, so no policy lets it run unseen.
     pub(crate) must_be_previewed: bool,
+    /// If the agent needs no preview, a digest of the caller and of the script that made it.
+    pub(crate) script: Option<Digest>,
     /// Its share of the bytes in flight.
     pub(crate) bytes: Lease,
 }
@@ -56,7 +59,7 @@ impl Call<'_> {
     /// An empty draft, which will be previewed under any policy.
     pub(crate) fn draft(self) -> Draft {
         let bytes = self.stages().room.bytes.overdraw(0);
-        Draft { steps: Vec::new(), must_be_previewed: true, bytes }
+        Draft { steps: Vec::new(), must_be_previewed: true, script: None, bytes }
     }
 
     /// Adds a write if it is valid, and returns its number, from 1. Nothing is sent.

@@ -7,7 +7,7 @@ use super::{
     frames::{Ending, Failure, Miss, Place, Received},
 };
 use crate::{
-    base::{json::JsonText, refusal::Refusal, room::Room, text::excerpt},
+    base::{crypto::Digest, json::JsonText, refusal::Refusal, room::Room, text::excerpt},
     call::{Call, Called, Outcome},
     exchange::{
         answer::Answer,
@@ -27,7 +27,7 @@ pub(super) struct Report<'a> {
 }
 
 impl Report<'_> {
-    pub(super) async fn answer(&self, ending: Received<Ending>, calls: Calls<'_>) -> Called {
+    pub(super) async fn answer(&self, ending: Received<Ending>, mut calls: Calls<'_>) -> Called {
         let Ending { value, failure, mut misses } = ending.content;
         misses.retain(|miss| !self.may_be_absent(miss));
         // One without a fallback comes first.
@@ -46,13 +46,18 @@ impl Report<'_> {
             return Err(refusal.with("shape", shape_of(miss)));
         }
         if value.is_none() && calls.draft.is_empty() {
-            let message = "The script returned nothing. End it with `return` and the value that \
-                           you want: nothing else is shown, not even console.log.";
+            let message = "The script returned nothing, and made no write. End it with `return` and \
+                           the value that you want: nothing else is shown, not even console.log.";
             return Err(Refusal::new(400, message));
         }
 
         let mut answer = Answer::ok();
         if !calls.draft.is_empty() {
+            // A value or a warning is for the agent to read before a person is asked.
+            if value.is_none() && miss.is_none() {
+                let caller = &self.call.caller.id.0[..];
+                calls.draft.script = Some(Digest::of([caller, self.source.as_bytes()]));
+            }
             match self.call.submit(calls.draft).await? {
                 Outcome::Done(preview) => answer = preview,
                 question @ Outcome::NeedsPerson(_) => return Ok(question),

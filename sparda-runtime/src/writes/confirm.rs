@@ -52,7 +52,11 @@ struct Decision {
     verdict: Verdict,
 }
 
-/// Goes on with a confirmation that was suspended. Its `state` is the nonce, a dot and the token.
+pub(super) fn question(message: String, nonce: &str, token: &str) -> Question {
+    Question { message, state: format!("{nonce}.{token}") }
+}
+
+/// Goes on from the `state` of a [`question`].
 pub(super) async fn resume(
     writes: Arc<Writes>,
     call: Call<'_>,
@@ -61,7 +65,19 @@ pub(super) async fn resume(
 ) -> Called {
     let (nonce, token) = state.split_once('.').unwrap_or_default();
     let decision = Decision { nonce: nonce.to_owned(), verdict };
-    confirm(writes, call, token.to_owned(), Some(decision)).await
+    // The agent that sent a script has not seen the token, and needs it if the plan is not over.
+    match confirm(writes, call, token.to_owned(), Some(decision)).await {
+        Ok(Outcome::Done(answer)) if is_open(answer.status()) => {
+            Ok(answer.with("confirm", token).into())
+        }
+        Err(refusal) if is_open(refusal.status) => Err(refusal.with("confirm", token)),
+        other => other,
+    }
+}
+
+/// Whether confirming again may get further, or tell more.
+fn is_open(status: u16) -> bool {
+    matches!(status, 202 | 429 | 503)
 }
 
 async fn confirm(
@@ -121,7 +137,7 @@ async fn redeem(
         }
         found = writes.ledger().entry(&id).await?;
     }
-    spent(writes, call, token, &id).await.map(Outcome::Done)
+    Ok(spent(writes, call, &id).await?.ok_or_else(|| unknown(writes, token))?.into())
 }
 
 /// Runs a plan that is cleared, or else takes one step towards that. `None` if it has moved.
@@ -166,7 +182,7 @@ async fn seek_approval(
 ) -> Result<Option<Outcome>, Refusal> {
     let ledger = writes.ledger();
     let pending = &entry.pending;
-    let Stage::AwaitingPerson { question } = &pending.stage else {
+    let Stage::AwaitingPerson { question: asked } = &pending.stage else {
         ledger.advance(entry, Stage::AwaitingPerson { question: None }, Some(PATIENCE)).await?;
         return Ok(None);
     };
@@ -191,23 +207,27 @@ async fn seek_approval(
     }
     let message = if call.can_ask { pending.review(writes.settings.app).form() } else { None };
     let Some(message) = message else { return Ok(Some(waiting.into())) };
-    let Some(nonce) = question else {
+    let Some(nonce) = asked else {
         let question = Some(crypto::random_hex::<16>());
         ledger.advance(entry, Stage::AwaitingPerson { question }, None).await?;
         return Ok(None);
     };
-    Ok(Some(Outcome::NeedsPerson(Question { message, state: format!("{nonce}.{token}") })))
+    Ok(Some(Outcome::NeedsPerson(question(message, nonce, token))))
 }
 
 const HOW_TO_APPROVE: &str = "Nothing has changed yet: a person must approve this write. Ask the \
     user to run `cargo sparda approve` in their own terminal, or to use the SPARDA dashboard. Do not \
-    do that for them. Once they have, call sparda_confirm again with the same token.";
+    do that for them. Once they have, call sparda_confirm with this write's token.";
 
 const CLIENT_DECLINED: &str = "The MCP client declined the approval form, which some clients do \
     without showing it. If the user declined it themselves, stop here.";
 
-/// Explains a token that has no write waiting behind it.
-async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result<Answer, Refusal> {
+/// Explains a plan that no longer waits. `None` if nothing is known of it.
+pub(super) async fn spent(
+    writes: &Writes,
+    call: Call<'_>,
+    id: &str,
+) -> Result<Option<Answer>, Refusal> {
     let ledger = writes.ledger();
     // Read in this order: the outcome is recorded before a claimed entry is removed.
     let claimed = ledger.entry(id).await?;
@@ -218,7 +238,7 @@ async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result
         Some(record) => Some(record),
         None => writes.audit.record_of(id).await,
     };
-    let mut record = record.ok_or_else(|| unknown(writes, token))?;
+    let Some(mut record) = record else { return Ok(None) };
     if record.caller != call.caller.id.to_string() {
         return Err(foreign());
     }
@@ -230,7 +250,7 @@ async fn spent(writes: &Writes, call: Call<'_>, token: &str, id: &str) -> Result
         // Another confirmation is still checking the targets, and has recorded no step yet.
         record.tally = (steps > 1).then(|| Tally::new(steps));
     }
-    Ok(outcome::recall(record))
+    Ok(Some(outcome::recall(record)))
 }
 
 /// The record of a plan that was running. If its replica seems dead, the plan is halted before the

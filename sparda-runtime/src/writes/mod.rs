@@ -4,9 +4,11 @@
 //! its token, `approval` records a person's decision on its `review`, and `confirm` redeems the
 //! token. `run` alone lets a step reach a backend, once each `target` is found unchanged and the
 //! intent is in the `audit` log. `outcome` and `proof` then tell the agent what happened.
+//! A script's plan can skip the preview and go to a person `at_once`.
 //! The operator sees the `listing` of those that have not ended, and `expiry` logs those that lapse.
 
 pub(crate) mod approval;
+mod at_once;
 mod audit;
 mod confirm;
 mod expiry;
@@ -58,15 +60,16 @@ impl Writes {
     }
 
     async fn take(self: Arc<Self>, call: Call<'_>, draft: Draft) -> Called {
+        let script = draft.script;
         let plan = Plan::new(call, draft)?;
+        if let Some(script) = script
+            && at_once::is_possible(call, &plan)
+        {
+            return at_once::ask(&self, call, plan, script).await;
+        }
         let answer = match plan.policy {
             Policy::Allow => run::repeat::run_unless_undelivered(&self, call, plan).await?,
-            _ => {
-                let tool = plan.steps[0].tool.clone();
-                let preview = preview::preview(&self, call, plan).await?;
-                call.count_preview(&tool);
-                preview
-            }
+            _ => preview::preview(&self, call, plan).await?,
         };
         Ok(answer.into())
     }

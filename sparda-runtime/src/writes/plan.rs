@@ -58,7 +58,7 @@ pub(super) fn weight(steps: &[Step]) -> usize {
 
 impl Plan {
     pub(super) fn new(call: Call<'_>, draft: Draft) -> Result<Self, Refusal> {
-        let Draft { steps, must_be_previewed, mut bytes } = draft;
+        let Draft { steps, must_be_previewed, mut bytes, .. } = draft;
         if steps.len() > 1 {
             target::unborn::check_plan(&steps)?;
             // Its targets before and after, and its replies.

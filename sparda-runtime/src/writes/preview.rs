@@ -34,65 +34,100 @@ pub(super) async fn preview(
     call: Call<'_>,
     plan: Plan,
 ) -> Result<Answer, Refusal> {
-    let caller = call.caller;
-    // A plan that the breaker would stop is better refused before a person is asked about it.
-    let pass = plan.admit(&writes.dispatcher, caller)?;
-    let needs_person = plan.policy.needs_person();
-    let guarded = plan.guarded();
-    // A person is also told which record a create or an action happens in.
-    let wanted = if needs_person { plan.exact_targets() } else { guarded.clone() };
-    let sights = Survey::new(call, &writes.room.offload, plan.len()).look(&wanted).await;
-    drop(pass);
-    overwrite::check(&plan, &sights)?;
-    let guarding = guarding(&guarded, &sights);
-    let steps = pending_steps(&plan, &guarding);
-    let asker = review::caller(call, &writes.settings, needs_person).await;
-    let review = review_of(asker, &plan, &guarded, &steps, &sights);
-    let assessment = Assessment {
-        risk: review.risk,
-        decision: plan.policy,
-        reasons: review.reasons.clone(),
-        checks: checks(&guarding),
-    };
+    Proposal::new(writes, call, plan).await?.preview(writes, call).await
+}
 
-    let token = format!("{}.{}", writes.store.id(), crypto::random_hex::<16>());
-    let lifetime = clock::millis(writes.settings.confirm_ttl);
-    let now = clock::unix_ms();
-    let pending = Pending {
-        id: ledger::id_of(&token),
-        principal: caller.principal.to_string(),
-        caller: caller.id.to_string(),
-        site: caller.site(),
-        steps,
-        policy: Some(plan.policy),
-        risk: review.risk,
-        review: needs_person.then_some(review),
-        stage: if needs_person { Stage::Previewed } else { Stage::NO_APPROVAL_NEEDED },
-        client_declined: false,
-        requested_at: now,
-        expires_at: now + lifetime,
-    };
-    // In this order, so that previews which a full table refuses cannot fill the log.
-    let ledger = writes.ledger();
-    ledger.open(&pending).await?;
-    let requested = Line::requested(&pending.id, caller, &plan).labelled_as(&pending);
-    if let Err(unrecorded) = writes.audit.append(requested).await {
-        ledger.withdraw(&pending.id).await?;
-        return Err(unrecorded);
+/// A plan whose targets have been read and whose review is made, but which is not yet stored.
+pub(super) struct Proposal {
+    plan: Plan,
+    pub(super) token: String,
+    pub(super) pending: Pending,
+    assessment: Assessment,
+}
+
+impl Proposal {
+    pub(super) async fn new(writes: &Writes, call: Call<'_>, plan: Plan) -> Result<Self, Refusal> {
+        let caller = call.caller;
+        // A plan that the breaker would stop is better refused before a person is asked about it.
+        let pass = plan.admit(&writes.dispatcher, caller)?;
+        let needs_person = plan.policy.needs_person();
+        let guarded = plan.guarded();
+        // A person is also told which record a create or an action happens in.
+        let wanted = if needs_person { plan.exact_targets() } else { guarded.clone() };
+        let sights = Survey::new(call, &writes.room.offload, plan.len()).look(&wanted).await;
+        drop(pass);
+        overwrite::check(&plan, &sights)?;
+        let guarding = guarding(&guarded, &sights);
+        let steps = pending_steps(&plan, &guarding);
+        let asker = review::caller(call, &writes.settings, needs_person).await;
+        let review = review_of(asker, &plan, &guarded, &steps, &sights);
+        let assessment = Assessment {
+            risk: review.risk,
+            decision: plan.policy,
+            reasons: review.reasons.clone(),
+            checks: checks(&guarding),
+        };
+
+        let token = format!("{}.{}", writes.store.id(), crypto::random_hex::<16>());
+        let now = clock::unix_ms();
+        let pending = Pending {
+            id: ledger::id_of(&token),
+            principal: caller.principal.to_string(),
+            caller: caller.id.to_string(),
+            site: caller.site(),
+            steps,
+            policy: Some(plan.policy),
+            risk: review.risk,
+            review: needs_person.then_some(review),
+            stage: if needs_person { Stage::Previewed } else { Stage::NO_APPROVAL_NEEDED },
+            client_declined: false,
+            requested_at: now,
+            expires_at: now + clock::millis(writes.settings.confirm_ttl),
+        };
+        Ok(Self { plan, token, pending, assessment })
     }
-    expiry::watch(writes, &pending);
 
-    let instruction = if needs_person {
-        "Nothing has changed yet. Call sparda_confirm to ask a person."
-    } else {
-        "Nothing has changed yet. To go ahead, call sparda_confirm."
-    };
-    Ok(Answer::undecided("awaiting_confirmation")
-        .with("confirm", token)
-        .with("preview", Preview::of(&plan, &pending))
-        .with("instruction", instruction)
-        .with("expiresInMs", lifetime)
-        .with("spardingProof", assessment))
+    /// Stores it and logs it. `script` names the script by which an agent with no token knows it.
+    pub(super) async fn open(
+        &self,
+        writes: &Arc<Writes>,
+        call: Call<'_>,
+        script: Option<String>,
+    ) -> Result<(), Refusal> {
+        let Self { plan, pending, .. } = self;
+        // In this order, so that previews which a full table refuses cannot fill the log.
+        let ledger = writes.ledger();
+        ledger.open(pending).await?;
+        let mut requested = Line::requested(&pending.id, call.caller, plan).labelled_as(pending);
+        requested.script = script;
+        if let Err(unrecorded) = writes.audit.append(requested).await {
+            ledger.withdraw(&pending.id).await?;
+            return Err(unrecorded);
+        }
+        expiry::watch(writes, pending);
+        call.count_preview(&plan.steps[0].tool);
+        Ok(())
+    }
+
+    /// Opens it, and gives the agent its token.
+    pub(super) async fn preview(
+        self,
+        writes: &Arc<Writes>,
+        call: Call<'_>,
+    ) -> Result<Answer, Refusal> {
+        self.open(writes, call, None).await?;
+        let instruction = if self.plan.policy.needs_person() {
+            "Nothing has changed yet. Call sparda_confirm to ask a person."
+        } else {
+            "Nothing has changed yet. To go ahead, call sparda_confirm."
+        };
+        Ok(Answer::undecided("awaiting_confirmation")
+            .with("confirm", self.token)
+            .with("preview", Preview::of(&self.plan, &self.pending))
+            .with("instruction", instruction)
+            .with("expiresInMs", clock::millis(writes.settings.confirm_ttl))
+            .with("spardingProof", self.assessment))
+    }
 }
 
 fn pending_steps(plan: &Plan, guarding: &[Option<&Sight>]) -> Vec<PendingStep> {

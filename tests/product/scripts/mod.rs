@@ -1,5 +1,6 @@
 //! Scripts, run by the real `sparda-script`.
 
+mod at_once;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod limits;

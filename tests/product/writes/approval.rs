@@ -16,7 +16,7 @@ fn eliciting(app: &App) -> Client {
     app.client.with_capabilities(json!({ "elicitation": {} }))
 }
 
-fn accept(approve: bool) -> Value {
+pub(crate) fn accept(approve: bool) -> Value {
     json!({ "action": "accept", "content": { "approve": approve } })
 }
 
@@ -28,21 +28,40 @@ async fn question(client: &Client, token: &str) -> Value {
 }
 
 async fn retry(client: &Client, token: &str, state: &Value, response: Value) -> Value {
+    retry_call(client, "sparda_confirm", json!({ "token": token }), state, response).await
+}
+
+pub(crate) async fn retry_call(
+    client: &Client,
+    tool: &str,
+    arguments: Value,
+    state: &Value,
+    response: Value,
+) -> Value {
     let params = json!({
-        "name": "sparda_confirm",
-        "arguments": { "token": token },
+        "name": tool,
+        "arguments": arguments,
         "requestState": state,
         "inputResponses": { "approval": response },
     });
     client.rpc("tools/call", params).await["result"]["structuredContent"].take()
 }
 
-/// Confirms, and answers the question as a client of either era would.
 async fn answer(client: &Client, token: &str, response: Value) -> Value {
-    let started = client.start_call("sparda_confirm", json!({ "token": token })).await;
+    answer_call(client, "sparda_confirm", json!({ "token": token }), response).await
+}
+
+/// Makes a call, and answers its question as a client of either era would.
+pub(crate) async fn answer_call(
+    client: &Client,
+    tool: &str,
+    arguments: Value,
+    response: Value,
+) -> Value {
+    let started = client.start_call(tool, &arguments).await;
     if started.header("content-type") == Some("application/json") {
-        return retry(client, token, &started.json().await["result"]["requestState"], response)
-            .await;
+        let state = &started.json().await["result"]["requestState"];
+        return retry_call(client, tool, arguments, state, response).await;
     }
     let mut messages = started.messages();
     let request = messages.next().await.unwrap();

@@ -1,6 +1,6 @@
 //! The write gate.
 
-mod approval;
+pub(crate) mod approval;
 mod audit;
 mod hidden;
 mod interruptions;
@@ -32,7 +32,7 @@ pub(crate) fn enable_writes(tools: Tools) -> Tools {
     tools.__configure(|config| config.tools.values_mut().for_each(|tool| tool.enabled = Some(true)))
 }
 
-fn under(policy: Policy) -> impl FnOnce(Tools) -> Tools {
+pub(crate) fn under(policy: Policy) -> impl FnOnce(Tools) -> Tools {
     move |tools| enable_writes(tools).__configure(|config| config.policies.writes = policy)
 }
 

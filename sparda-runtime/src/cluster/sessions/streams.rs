@@ -78,7 +78,7 @@ impl Stream {
 
 /// Answers a call whose stream was cut, as when its replica died. Otherwise the client would wait.
 pub(super) fn cut_short(request: &str) -> Response {
-    let message = "The connection to the server that had this call was lost. A read, or \
+    let message = "The connection to the server that had this call was lost. A read, a script, or \
                    sparda_confirm with the same token, is safe to send again.";
     let mut result = json!(server::result(Refusal::new(503, message).into()));
     // The session revisions have no such member.

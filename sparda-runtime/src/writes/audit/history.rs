@@ -1,6 +1,7 @@
 //! Reads back from the audit log how far a plan came, once the store has forgotten it.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
@@ -8,14 +9,17 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use sparda_core::state;
-use tokio::{sync::Mutex, time::timeout};
+use tokio::{
+    sync::{Mutex, OnceCell},
+    time::timeout,
+};
 
 use super::sink;
 use crate::{
-    base::task,
-    writes::ledger::{Fate, Record, Tally},
+    base::{clock, task},
+    writes::ledger::{Fate, MEMORY, Record, Tally},
 };
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -26,6 +30,15 @@ pub(super) struct History {
     /// unknown tokens does not hold up a plan.
     reading: Arc<Mutex<()>>,
     signing: Arc<Mutex<()>>,
+    /// By their digests. They are read once, since the store knows of all that come later.
+    scripts: OnceCell<HashMap<String, LoggedScript>>,
+}
+
+#[derive(Deserialize)]
+struct LoggedScript {
+    ts: String,
+    id: String,
+    script: String,
 }
 
 #[derive(Deserialize)]
@@ -41,13 +54,25 @@ struct Logged {
 
 impl History {
     pub(super) fn of(log: PathBuf) -> Self {
-        Self { log: log.into(), reading: Arc::default(), signing: Arc::default() }
+        Self {
+            log: log.into(),
+            reading: Arc::default(),
+            signing: Arc::default(),
+            scripts: OnceCell::new(),
+        }
     }
 
     /// What the log says of the plan `id`, if any of it was sent.
     pub(super) async fn record(&self, id: &str) -> Option<Record> {
         let id = id.to_owned();
         self.on_disk(&self.reading, move |log| read(log, &id)).await.flatten()
+    }
+
+    /// The id of the plan that `script` made lately, before this process started.
+    pub(super) async fn plan_of_script(&self, script: &str) -> Option<String> {
+        let reading = async || self.on_disk(&self.reading, recent_scripts).await.ok_or(());
+        let logged = self.scripts.get_or_try_init(reading).await.ok()?.get(script)?;
+        logged.is_recent().then(|| logged.id.clone())
     }
 
     /// While the file is held, other processes that share the log know that a plan which it shows
@@ -88,21 +113,12 @@ fn read(log: &Path, id: &str) -> io::Result<Option<Record>> {
     let may_be_running = sign(log)?.try_lock().is_err();
     let mut record = None;
     let mut has_ended = false;
-    for path in [sink::aged(log, 1), log.to_owned()] {
-        if !fs::metadata(&path).is_ok_and(|file| file.is_file()) {
-            continue;
+    each_line_with(log, id, |logged: Logged| {
+        if logged.id == id {
+            has_ended |= logged.ends_its_plan();
+            logged.apply(&mut record);
         }
-        for line in BufReader::new(File::open(path)?).split(b'\n') {
-            let line = line?;
-            if memchr::memmem::find(&line, id.as_bytes()).is_some()
-                && let Ok(logged) = serde_json::from_slice::<Logged>(&line)
-                && logged.id == id
-            {
-                has_ended |= logged.ends_its_plan();
-                logged.apply(&mut record);
-            }
-        }
-    }
+    })?;
     if let Some(Record { outcome, tally: Some(_), .. }) = &mut record
         && may_be_running
         && !has_ended
@@ -110,6 +126,45 @@ fn read(log: &Path, id: &str) -> io::Result<Option<Record>> {
         *outcome = Fate::Started;
     }
     Ok(record)
+}
+
+fn recent_scripts(log: &Path) -> io::Result<HashMap<String, LoggedScript>> {
+    let mut scripts = HashMap::new();
+    each_line_with(log, r#""script":"#, |logged: LoggedScript| {
+        if logged.is_recent() {
+            scripts.insert(logged.script.clone(), logged);
+        }
+    })?;
+    Ok(scripts)
+}
+
+/// Visits, oldest first, the lines of the last two files that hold `text` and are a `T`.
+fn each_line_with<T: DeserializeOwned>(
+    log: &Path,
+    text: &str,
+    mut visit: impl FnMut(T),
+) -> io::Result<()> {
+    for path in [sink::aged(log, 1), log.to_owned()] {
+        if !fs::metadata(&path).is_ok_and(|file| file.is_file()) {
+            continue;
+        }
+        for line in BufReader::new(File::open(path)?).split(b'\n') {
+            let line = line?;
+            if memchr::memmem::find(&line, text.as_bytes()).is_some()
+                && let Ok(logged) = serde_json::from_slice(&line)
+            {
+                visit(logged);
+            }
+        }
+    }
+    Ok(())
+}
+
+impl LoggedScript {
+    fn is_recent(&self) -> bool {
+        let since = clock::unix_ms().saturating_sub(clock::millis(MEMORY)).cast_signed();
+        self.ts.parse::<jiff::Timestamp>().is_ok_and(|time| time.as_millisecond() > since)
+    }
 }
 
 impl Logged {

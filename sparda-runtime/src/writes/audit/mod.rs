@@ -92,6 +92,9 @@ pub(super) struct Line {
     route: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<JsonText>,
+    /// A digest by which a repeat of the script that made the plan is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) script: Option<String>,
     /// Whether it was refused because its target had changed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     stale: bool,
@@ -121,6 +124,7 @@ impl Line {
             caller: caller.id.to_string(),
             route: step.tool.route().map(ToString::to_string),
             arguments,
+            script: None,
             stale: false,
             label: Label::of_request(step.request.method.as_str(), &step.shown_path()),
             reason: None,
@@ -145,6 +149,7 @@ impl Line {
             caller: pending.caller.clone(),
             route: None,
             arguments: None,
+            script: None,
             stale: false,
             label: Label::of_request(&first.method, &first.path),
             reason: None,
@@ -226,6 +231,11 @@ impl Audit {
     /// What the log says of the plan `id`, if any of it was sent.
     pub(super) async fn record_of(&self, id: &str) -> Option<Record> {
         self.history.as_ref()?.record(id).await
+    }
+
+    /// See [`History::plan_of_script`].
+    pub(super) async fn plan_of_script(&self, script: &str) -> Option<String> {
+        self.history.as_ref()?.plan_of_script(script).await
     }
 
     /// See [`History::show_running`].

@@ -121,6 +121,23 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// Notes that the plan `id` came from `script`.
+    pub(in crate::writes) async fn note_script(
+        &self,
+        script: &str,
+        id: &str,
+    ) -> Result<(), StoreError> {
+        let change = Change::Settle(encode(&id), MEMORY);
+        self.0.swap(Table::Outcomes, script, Expected::Anything, change).await.map(drop)
+    }
+
+    pub(in crate::writes) async fn plan_of_script(
+        &self,
+        script: &str,
+    ) -> Result<Option<String>, StoreError> {
+        self.0.get(Table::Outcomes, script).await?.map(|stored| decode(&stored)).transpose()
+    }
+
     pub(in crate::writes) async fn forget(&self, id: &str) -> Result<(), StoreError> {
         self.0.swap(Table::Outcomes, id, Expected::Anything, Change::Remove).await.map(drop)
     }
