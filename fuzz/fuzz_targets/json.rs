@@ -1,4 +1,4 @@
-//! The runtime's JSON tree and walkers read a text as serde_json does.
+//! The runtime's JSON scanner, tree and walkers read a text as serde_json does.
 
 #![no_main]
 
@@ -21,7 +21,7 @@ mod base {
     }
 }
 
-use json::{Json, JsonText, MAX_DEPTH, raw};
+use json::{Json, JsonText, MAX_DEPTH, Scanner, raw};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -29,18 +29,26 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let outline = raw::outline(text);
     let tree = Json::parse(text, MAX_DEPTH);
     let line = JsonText::parse(text.to_owned());
-    if serde_json::from_str::<IgnoredAny>(text).is_err() {
+    let is_json = serde_json::from_str::<IgnoredAny>(text).is_ok();
+    check_scanner(text, is_json);
+    if !is_json {
         assert!(tree.is_err() && line.is_err());
         return;
     }
     let line = line.expect("valid JSON is taken");
     assert!(!line.contains(['\n', '\r']), "a line break would end an event");
+    let is_portable = line.is_portable();
+    assert_eq!(JsonText::assembled(text.to_owned()).is_portable(), is_portable);
 
     // `Value` has no room for 1e400, half a surrogate pair or deep nesting.
     let Ok(expected) = serde_json::from_str::<Value>(text) else { return };
     assert_eq!(parse(&line), expected);
     assert_eq!(walk(text.trim_ascii()), expected);
+    assert_eq!(parse(&raw::minify(text)), expected);
     assert_eq!(parse(&json::quote(text)), text);
+    if is_portable {
+        assert!(has_only_safe_integers(&expected));
+    }
     match tree {
         Ok(tree) => {
             assert_eq!(parse(&tree.to_json()), expected);
@@ -50,6 +58,34 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Err(error) => assert!(error.to_string().contains("appears twice"), "{error}"),
     }
 });
+
+/// It gives serde_json's verdict, both where it skips a value and where it reads an object.
+fn check_scanner(text: &str, is_json: bool) {
+    let mut scanner = Scanner::new(text);
+    let value = scanner.value().filter(|_| scanner.is_done());
+    assert_eq!(value, is_json.then(|| text.trim_ascii()));
+
+    let mut members = Vec::new();
+    let mut scanner = Scanner::new(text);
+    let read = scanner.object(|key, scanner| {
+        members.extend([format!("\"{key}\""), scanner.value()?.to_owned()]);
+        Some(())
+    });
+    let is_object = read.is_some() && scanner.is_done();
+    assert_eq!(is_object, is_json && text.trim_ascii().starts_with('{'));
+    if is_object {
+        assert!(raw::items(text.trim_ascii()).eq(&members));
+    }
+}
+
+fn has_only_safe_integers(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().all(has_only_safe_integers),
+        Value::Object(members) => members.values().all(has_only_safe_integers),
+        Value::Number(number) => number.as_i128().is_none_or(|integer| integer.abs() < 1 << 53),
+        _ => true,
+    }
+}
 
 fn parse(text: &str) -> Value {
     serde_json::from_str(text).unwrap()

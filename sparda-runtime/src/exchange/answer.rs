@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{held::Hold, shape::fit::Abridged};
 use crate::base::{
-    json::{self, Fields, JsonText, double},
+    json::{self, Fields, JsonText, portable},
     refusal::Refusal,
 };
 
@@ -100,8 +100,8 @@ impl Answer {
     /// Gemini's API fails a whole request for a `$ref` key in a structured result.
     pub(crate) fn may_be_structured(&self) -> bool {
         self.attachments.iter().all(is_link)
-            && !self.fields.iter().any(|(_, json)| double::would_round(json))
-            && !self.data.as_ref().is_some_and(JsonText::has_long_number_or_ref)
+            && self.fields.iter().all(|(_, json)| portable::is_portable(json))
+            && self.data.as_ref().is_none_or(JsonText::is_portable)
     }
 
     /// For a client whose revision has no links. The URI of a held file is in the text too.

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use rmcp::model::CallToolResult;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{json, value::RawValue};
+use tokio::time::{Instant, sleep};
 
 use crate::base::{
     crypto,
@@ -40,7 +41,9 @@ pub(super) struct Intake {
 
 /// The results that have been set aside, by ticket.
 #[derive(Clone, Default)]
-pub(super) struct Shelf(Arc<Mutex<HashMap<String, Result<ResultText, Dropped>>>>);
+pub(super) struct Shelf(Arc<Mutex<HashMap<String, Shelved>>>);
+
+type Shelved = (Instant, Result<ResultText, Dropped>);
 
 /// A tool's result, as valid JSON.
 pub(super) struct ResultText {
@@ -75,21 +78,24 @@ impl Shelf {
     /// Returns a response to the request with this `id`, which carries the ticket.
     pub(super) fn set_aside(&self, id: &str, result: Result<ResultText, Dropped>) -> String {
         let ticket = crypto::random_hex::<16>();
-        let stand_in = json!({ "content": [], "_meta": { TICKET: ticket } });
-        self.0.lock().insert(ticket.clone(), result);
-        let shelf = self.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(UNCLAIMED).await;
-            shelf.0.lock().remove(&ticket);
-        });
+        let stand_in = format!(r#"{{"content":[],"_meta":{{"{TICKET}":"{ticket}"}}}}"#);
+        self.0.lock().insert(ticket, (Instant::now(), result));
         format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{stand_in}}}"#)
+    }
+
+    /// Frees what nobody comes for.
+    pub(super) async fn keep_tidy(self) {
+        loop {
+            sleep(UNCLAIMED / 3).await;
+            self.0.lock().retain(|_, (since, _)| since.elapsed() < UNCLAIMED);
+        }
     }
 
     /// The text of the result that rmcp has delivered, or of the one that it stands for. `None` if
     /// that is no longer here.
     pub(super) fn redeem(&self, result: &CallToolResult) -> Option<Result<ResultText, Dropped>> {
         match result.meta.as_ref().and_then(|meta| meta.get(TICKET)?.as_str()) {
-            Some(ticket) => self.0.lock().remove(ticket),
+            Some(ticket) => self.0.lock().remove(ticket).map(|(_, result)| result),
             None => Some(Ok(ResultText { text: json::to_string(result), lease: None })),
         }
     }

@@ -21,6 +21,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::join;
 use rmcp::{Peer, RoleClient};
 use serde::Serialize;
 use tokio::sync::{Notify, Semaphore, watch};
@@ -32,7 +33,7 @@ use self::{
     secrets::Secrets,
 };
 use crate::{
-    base::{room::Room, settings::Settings, tools::Tools},
+    base::{room::Room, settings::Settings, task, tools::Tools},
     call::catalog::Catalog,
 };
 
@@ -111,7 +112,8 @@ impl Upstreams {
                 self.settings.clone(),
                 catalog.clone(),
             );
-            tokio::spawn(self.dropped.clone().run_until_cancelled_owned(supervising));
+            let serving = join(supervising, upstream.shelf.clone().keep_tidy());
+            task::spawn(self.dropped.clone().run_until_cancelled_owned(serving));
         }
         let all_tried = async {
             for upstream in &self.all {

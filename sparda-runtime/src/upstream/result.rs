@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use http::HeaderMap;
 use rmcp::model::{ContentBlock, ErrorCode};
-use serde_json::Value;
+use serde_json::Number;
 
 use super::secrets::Secrets;
 use crate::{
@@ -32,17 +32,20 @@ const MOST_TOKENS_ATTACHED: usize = 1000;
 ///
 /// `result` is a valid JSON object, which is walked and never parsed whole, since it may be large.
 pub(super) fn reply(result: String, secrets: &Secrets, budget: usize) -> Result<Reply, Failure> {
-    let is_error = raw::field(&result, "isError") == Some("true");
-    let result = secrets.hide_in_result(result, is_error)?;
-    let mut data = Data::new(raw::field(&result, "structuredContent"));
+    let result = secrets.hide_in_result(result)?;
+    let [is_error, structured, blocks] =
+        raw::fields(&result, ["isError", "structuredContent", "content"]);
+    let status = status(is_error == Some("true"));
+    let mut data = Data::new(structured);
     let mut attachments = Vec::new();
     let mut media_room = MEDIA_ROOM;
     let mut other_room = budget;
-    let blocks = raw::field(&result, "content").filter(|it| raw::kind(it) == Kind::Array);
+    let blocks = blocks.filter(|it| raw::kind(it) == Kind::Array);
     for block in raw::items(blocks.unwrap_or("[]")) {
-        let room = match raw::field(block, "type").and_then(raw::string).as_deref() {
+        let [kind, text] = raw::fields(block, ["type", "text"]);
+        let room = match kind.and_then(raw::string).as_deref() {
             Some("text") => {
-                data.add_text(raw::field(block, "text").unwrap_or(block));
+                data.add_text(text.unwrap_or(block));
                 continue;
             }
             Some("image" | "audio") => &mut media_room,
@@ -61,7 +64,7 @@ pub(super) fn reply(result: String, secrets: &Secrets, budget: usize) -> Result<
     drop(result);
     let content = data.and_then(|data| JsonText::parse(data).ok());
     let content = content.map_or(Content::Empty, Content::Json);
-    Ok(Reply { attachments, ..plain(status(is_error), content) })
+    Ok(Reply { attachments, ..plain(status, content) })
 }
 
 fn attachment(block: &str, room: usize) -> Option<ContentBlock> {
@@ -73,8 +76,9 @@ fn attachment(block: &str, room: usize) -> Option<ContentBlock> {
 
 /// The values of a reply's data, as they are gathered.
 struct Data<'a> {
-    /// Structured content that no text has stood in for yet. It comes first.
     structured: Option<&'a str>,
+    /// Whether the structured content, which comes first, is among the values yet.
+    has_structured: bool,
     /// The fingerprints of the structured content, and of its first members. They are taken when
     /// there is a text to compare.
     known: Option<(u64, Vec<u64>)>,
@@ -88,6 +92,7 @@ impl<'a> Data<'a> {
     fn new(structured: Option<&'a str>) -> Self {
         Self {
             structured,
+            has_structured: false,
             known: None,
             hasher: RandomState::new(),
             values: String::new(),
@@ -103,7 +108,10 @@ impl<'a> Data<'a> {
         self.count += 1;
     }
 
-    fn add_first(&mut self, value: &str) {
+    fn add_structured(&mut self, value: &str) {
+        if std::mem::replace(&mut self.has_structured, true) {
+            return;
+        }
         let comma = if self.count > 0 { "," } else { "" };
         let mut values = buffer::string(value.len() + self.values.len() + 3);
         values.extend([value, comma, &self.values]);
@@ -113,20 +121,22 @@ impl<'a> Data<'a> {
 
     /// Most servers repeat their structured content as text, and an agent need read it only once.
     fn add_text(&mut self, quoted: &str) {
-        let parsed = raw::string(quoted).and_then(|text| JsonText::parse(text.into_owned()).ok());
-        if let Some(structured) = self.structured {
-            self.known.get_or_insert_with(|| fingerprints(structured, &self.hasher));
+        let text = raw::string(quoted);
+        if let Some(structured) = self.structured
+            && text.as_deref() == Some(structured)
+        {
+            return self.add_structured(structured);
         }
-        if let Some((whole, members)) = &self.known {
+        let parsed = text.and_then(|text| JsonText::parse(text.into_owned()).ok());
+        if let Some(structured) = self.structured {
+            let (whole, members) =
+                self.known.get_or_insert_with(|| fingerprints(structured, &self.hasher));
             let as_text = fingerprint(quoted, &self.hasher, 0);
             let as_json = parsed.as_ref().map(|json| fingerprint(json, &self.hasher, 0));
             if let Some(with_every_digit) = &parsed
                 && as_json == Some(*whole)
             {
-                if self.structured.take().is_some() {
-                    self.add_first(with_every_digit);
-                }
-                return;
+                return self.add_structured(with_every_digit);
             }
             if members.iter().any(|&member| member == as_text || Some(member) == as_json) {
                 return;
@@ -138,7 +148,7 @@ impl<'a> Data<'a> {
 
     fn finish(mut self) -> Option<String> {
         if let Some(structured) = self.structured {
-            self.add_first(structured);
+            self.add_structured(structured);
         }
         if self.count > 1 {
             self.values.insert(0, '[');
@@ -170,7 +180,7 @@ fn fingerprint(value: &str, hasher: &RandomState, depth: usize) -> u64 {
         }
         Kind::Array => raw::items(value).fold(1, |all, item| hasher.hash_one((all, inner(item)))),
         Kind::String => hasher.hash_one(("text", raw::string(value).unwrap_or(value.into()))),
-        Kind::Scalar => hasher.hash_one(value.parse::<Value>().map_err(|_| value)),
+        Kind::Scalar => hasher.hash_one(value.parse::<Number>().map_err(|_| value)),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, cmp::Reverse};
 
+use memchr::memmem;
 use sparda_core::{secret, state};
 
 use crate::{
@@ -49,12 +50,16 @@ impl Secrets {
 
     /// A result may quote the server's own configuration, and a file server may be able to read the
     /// state folder.
-    pub(super) fn hide_in_result(&self, result: String, is_error: bool) -> Result<String, Failure> {
+    pub(super) fn hide_in_result(&self, result: String) -> Result<String, Failure> {
+        let values = self.0.iter().map(|secret| secret.value.as_str());
+        if !may_hold_any(&result, values.chain([state::OPERATOR_KEY_PREFIX])) {
+            return Ok(result);
+        }
+        let is_error = raw::field(&result, "isError") == Some("true");
         let hidden: Vec<_> = self.0.iter().filter(|it| is_error || it.is_credential).collect();
         let mut edited = String::new();
         let mut copied = 0;
-        for place in raw::strings(&result) {
-            let quoted = &result[place.clone()];
+        for quoted in raw::tokens(&result).filter(|token| raw::kind(token) == raw::Kind::String) {
             let text = raw::string(quoted).unwrap_or(Cow::Borrowed(quoted));
             if text.contains(state::OPERATOR_KEY_PREFIX) {
                 return Err(Failure::Unreadable {
@@ -65,18 +70,44 @@ impl Secrets {
             if hidden.iter().any(|secret| text.contains(&secret.value)) {
                 let mut text = text.into_owned();
                 hidden.iter().for_each(|secret| secret.hide_in(&mut text));
-                edited.extend([&result[copied..place.start], &json::to_string(&text)]);
-                copied = place.end;
+                let start = quoted.as_ptr().addr() - result.as_ptr().addr();
+                edited.extend([&result[copied..start], &json::to_string(&text)]);
+                copied = start + quoted.len();
             }
         }
         Ok(if copied == 0 { result } else { edited + &result[copied..] })
     }
 }
 
+/// Rules out most texts without decoding their strings. Unless `\u` is used, only a few characters
+/// can be spelled in another way, and the longest stretch between those stands as it is.
+fn may_hold_any<'a>(json: &str, values: impl Iterator<Item = &'a str>) -> bool {
+    let stretches = values.filter_map(|value| {
+        let pieces = value.split(|c| matches!(c, '"' | '\\' | '/' | ..' '));
+        pieces.max_by_key(|piece| piece.len())
+    });
+    stretches.chain([r"\u"]).any(|text| memmem::find(json.as_bytes(), text.as_bytes()).is_some())
+}
+
 impl Secret {
     fn hide_in(&self, text: &mut String) {
         if text.contains(&self.value) {
             *text = text.replace(&self.value, &self.stand_in);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_is_hidden_however_it_is_spelled() {
+        let mut secrets = Secrets::default();
+        secrets.add("open/sesame", "${TOKEN}", &["TOKEN"]);
+        for spelled in ["open/sesame", r"open\/sesame", r"open/s\u0065same"] {
+            let hidden = secrets.hide_in_result(format!(r#"{{"content":[1,"is {spelled}"]}}"#));
+            assert_eq!(hidden.unwrap(), r#"{"content":[1,"is ${TOKEN}"]}"#);
         }
     }
 }

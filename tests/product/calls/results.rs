@@ -14,6 +14,9 @@ async fn a_number_that_javascript_would_round_comes_as_text_alone() {
         ("9007199254740993", false),
         ("-1234567890123456789", false),
         ("12345678901234567.89", false),
+        ("1e21", true),
+        ("1e400", false),
+        ("-1E-400", false),
     ] {
         let reply = ([("content-type", "application/json")], format!("[{number}]"));
         let app = App::around(Router::new().route("/rows", get(async || reply)), |tools| tools);

@@ -4,8 +4,8 @@
 //! so the runtime works on the text: [`raw`] walks it, and [`Json`] is a tree for editing.
 
 pub(crate) mod diff;
-pub(crate) mod double;
 mod fields;
+pub(crate) mod portable;
 pub(crate) mod raw;
 mod scan;
 mod tree;
@@ -34,8 +34,7 @@ pub(crate) struct JsonText(Arc<Texts>);
 #[derive(Debug)]
 struct Texts {
     plain: String,
-    /// Whether it is known to have no long number, and no key that starts with `$`.
-    is_ordinary: bool,
+    is_portable: OnceLock<bool>,
     was_escaped: AtomicBool,
     /// Kept from the second time on, so that a recycled answer is not escaped again.
     escaped: OnceLock<String>,
@@ -59,13 +58,14 @@ impl JsonText {
     }
 
     fn new(plain: String, is_ordinary: bool) -> Self {
+        let is_portable = if is_ordinary { true.into() } else { OnceLock::new() };
         let was_escaped = AtomicBool::new(false);
-        Self(Arc::new(Texts { plain, is_ordinary, was_escaped, escaped: OnceLock::new() }))
+        Self(Arc::new(Texts { plain, is_portable, was_escaped, escaped: OnceLock::new() }))
     }
 
-    /// Whether it has a number that a double would change, or a `$ref` key.
-    pub(crate) fn has_long_number_or_ref(&self) -> bool {
-        !self.0.is_ordinary && (double::would_round(self) || self.contains(r#""$ref":"#))
+    /// See [`portable::is_portable`].
+    pub(crate) fn is_portable(&self) -> bool {
+        *self.0.is_portable.get_or_init(|| portable::is_portable(self))
     }
 
     pub(crate) fn of(value: &(impl Serialize + ?Sized)) -> Self {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::Scanner;
+use super::{Scanner, scan};
+use crate::base::buffer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -58,6 +59,19 @@ pub(crate) fn field<'a>(value: &'a str, name: &str) -> Option<&'a str> {
     members(object).find(|member| member.name() == name).map(|member| member.value)
 }
 
+/// As [`field`], for several members in one pass.
+#[cfg(feature = "upstreams")]
+pub(crate) fn fields<'a, const N: usize>(value: &'a str, names: [&str; N]) -> [Option<&'a str>; N] {
+    let mut found = [None; N];
+    for member in members(if kind(value) == Kind::Object { value } else { "{}" }) {
+        let name = member.name();
+        if let Some(index) = names.iter().position(|wanted| *wanted == name) {
+            found[index].get_or_insert(member.value);
+        }
+    }
+    found
+}
+
 /// What a JSON string says. `None` for another kind of value, or for half a surrogate pair.
 pub(crate) fn string(value: &str) -> Option<Cow<'_, str>> {
     let inner = value.strip_prefix('"')?.strip_suffix('"')?;
@@ -67,25 +81,36 @@ pub(crate) fn string(value: &str) -> Option<Cow<'_, str>> {
 /// The length, with its quotes, of the string that `text` begins with, and whether it has an escape.
 /// One that is not closed takes all of the text.
 pub(super) fn string_extent(text: &[u8]) -> (usize, bool) {
-    let (mut at, mut has_escape) = (1, false);
-    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if text[at + found] == b'"' {
-            return (at + found + 1, has_escape);
+    let mut at = 1;
+    let mut has_escape = false;
+    while let Some(found) = scan::next_special(text, at) {
+        match text[found] {
+            b'"' => return (found + 1, has_escape),
+            b'\\' => (at, has_escape) = (found + 2, true),
+            _ => at = found + 1,
         }
-        (at, has_escape) = (at + found + 2, true);
     }
     (text.len(), true)
 }
 
-/// Where each string of a valid text is, keys too, with its quotes.
-#[cfg(feature = "upstreams")]
-pub(crate) fn strings(text: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let mut end = 0;
+/// The strings, scalars and punctuation of any text, valid or not, without the space between them.
+pub(crate) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let start = end + memchr::memchr(b'"', &text.as_bytes()[end..])?;
-        end = start + string_extent(&text.as_bytes()[start..]).0;
-        Some(start..end)
+        text = text.trim_ascii_start();
+        let length = match text.as_bytes() {
+            [] => return None,
+            [b'"', ..] => string_extent(text.as_bytes()).0,
+            [b'[' | b']' | b'{' | b'}' | b',' | b':', ..] => 1,
+            [_, rest @ ..] => 1 + rest.iter().take_while(|byte| !ends_scalar(**byte)).count(),
+        };
+        let token;
+        (token, text) = text.split_at(length);
+        Some(token)
     })
+}
+
+fn ends_scalar(byte: u8) -> bool {
+    matches!(byte, 0..=b' ' | b'"' | b'[' | b']' | b'{' | b'}' | b',' | b':')
 }
 
 /// Writes the separator that the next entry of an open array or object needs.
@@ -116,54 +141,40 @@ impl Outline {
 
 /// Measures any text, valid or not.
 pub(crate) fn outline(text: &str) -> Outline {
-    let (mut outline, mut depth) = (Outline::default(), 0_usize);
-    let (bytes, mut at) = (text.as_bytes(), 0);
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => at += string_extent(&bytes[at..]).0 - 1,
-            b'[' | b'{' => {
+    let mut outline = Outline::default();
+    let mut depth = 0_usize;
+    for token in tokens(text) {
+        match token {
+            "[" | "{" => {
                 depth += 1;
                 outline.depth = outline.depth.max(depth);
                 outline.tokens += 1;
                 outline.containers += 1;
             }
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' | b':' => outline.tokens += 1,
+            "]" | "}" => depth = depth.saturating_sub(1),
+            "," | ":" => outline.tokens += 1,
             _ => {}
         }
-        at += 1;
     }
     outline
 }
 
 /// Whether `serde_json::Value` would change one of the numbers in `value`.
 pub(crate) fn has_long_number(value: &str) -> bool {
-    let outside: String =
-        with_strings_marked(value).filter(|(_, text)| !text).map(|(c, _)| c).collect();
-    let mut scalars = outside.split(['[', ']', '{', '}', ',', ':', '"']);
     // Fifteen digits always survive a trip through `f64`.
-    scalars.any(|scalar| {
-        scalar.bytes().filter(u8::is_ascii_digit).count() > 15
-            && !scalar
-                .parse::<serde_json::Number>()
-                .is_ok_and(|number| number.to_string() == scalar)
+    tokens(value).any(|token| {
+        kind(token) == Kind::Scalar
+            && token.bytes().filter(u8::is_ascii_digit).count() > 15
+            && !token.parse::<serde_json::Number>().is_ok_and(|number| number.to_string() == token)
     })
 }
 
 pub(crate) fn minify(value: &str) -> String {
-    let needed = |(c, in_string): &(char, bool)| *in_string || !c.is_ascii_whitespace();
-    with_strings_marked(value).filter(needed).map(|(c, _)| c).collect()
-}
-
-/// Each character, and whether it stands between a string's quotes.
-pub(crate) fn with_strings_marked(text: &str) -> impl Iterator<Item = (char, bool)> {
-    let (mut in_string, mut escaped) = (false, false);
-    text.chars().map(move |c| {
-        let quote = c == '"' && !escaped;
-        escaped = in_string && c == '\\' && !escaped;
-        in_string ^= quote;
-        (c, in_string && !quote)
-    })
+    let mut line = buffer::string(value.len());
+    line.extend(tokens(value));
+    // What the white space took must not stay with a reply that is kept.
+    line.shrink_to_fit();
+    line
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 //! times as long, which is about what the handler spent on writing the reply. The tests hold the two
 //! to the same verdicts.
 
-use super::double;
+use super::portable;
 
 /// A place in a text. Each method gives `None` if the text is not JSON there.
 pub(crate) struct Scanner<'a> {
@@ -12,7 +12,7 @@ pub(crate) struct Scanner<'a> {
     at: usize,
     /// Whether there has been a line break between tokens.
     pub(super) saw_line_break: bool,
-    /// Whether there has been a long number, or a key that starts with `$`.
+    /// Whether there has been a long number, an exponent, or a key that starts with `$`.
     pub(super) saw_oddity: bool,
 }
 
@@ -81,11 +81,7 @@ impl<'a> Scanner<'a> {
                 b't' => self.skip_word(b"true")?,
                 b'f' => self.skip_word(b"false")?,
                 b'n' => self.skip_word(b"null")?,
-                _ => {
-                    let end = number_end(bytes, self.at)?;
-                    self.saw_oddity |= end - self.at >= double::LONG;
-                    self.at = end;
-                }
+                _ => self.skip_number()?,
             }
             // A value has ended, and perhaps the containers around it.
             loop {
@@ -113,6 +109,24 @@ impl<'a> Scanner<'a> {
         }
         self.at = string_end(bytes, self.at)?;
         self.expect(b':')
+    }
+
+    #[inline(always)]
+    fn skip_number(&mut self) -> Option<()> {
+        let bytes = self.text.as_bytes();
+        let mut at = self.at + usize::from(bytes.get(self.at) == Some(&b'-'));
+        at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits_end(bytes, at)? };
+        if bytes.get(at) == Some(&b'.') {
+            at = digits_end(bytes, at + 1)?;
+        }
+        if let Some(b'e' | b'E') = bytes.get(at) {
+            let has_sign = matches!(bytes.get(at + 1), Some(b'+' | b'-'));
+            at = digits_end(bytes, at + 1 + usize::from(has_sign))?;
+            self.saw_oddity = true;
+        }
+        self.saw_oddity |= at - self.at >= portable::LONG;
+        self.at = at;
+        Some(())
     }
 
     fn skip_word(&mut self, word: &[u8]) -> Option<()> {
@@ -165,7 +179,7 @@ fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
 /// Where the next quote, backslash or control character is. It looks at eight bytes at a time, since
 /// most strings are too short to repay a call to `memchr`.
 #[inline(always)]
-fn next_special(bytes: &[u8], mut at: usize) -> Option<usize> {
+pub(super) fn next_special(bytes: &[u8], mut at: usize) -> Option<usize> {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
     while let Some(word) = bytes.get(at..at + 8) {
         let word = u64::from_le_bytes(word.try_into().ok()?);
@@ -181,22 +195,6 @@ fn next_special(bytes: &[u8], mut at: usize) -> Option<usize> {
     }
     let mut rest = bytes.get(at..)?.iter();
     Some(at + rest.position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?)
-}
-
-#[inline(always)]
-fn number_end(bytes: &[u8], mut at: usize) -> Option<usize> {
-    if bytes.get(at) == Some(&b'-') {
-        at += 1;
-    }
-    at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits_end(bytes, at)? };
-    if bytes.get(at) == Some(&b'.') {
-        at = digits_end(bytes, at + 1)?;
-    }
-    if let Some(b'e' | b'E') = bytes.get(at) {
-        let has_sign = matches!(bytes.get(at + 1), Some(b'+' | b'-'));
-        at = digits_end(bytes, at + 1 + usize::from(has_sign))?;
-    }
-    Some(at)
 }
 
 /// `None` unless there is at least one digit.
