@@ -3,11 +3,15 @@
 use std::{
     future::poll_fn,
     pin::Pin,
+    sync::mpsc,
     task::Poll,
     time::{Duration, Instant, SystemTime},
 };
 
+use futures_util::FutureExt;
 use tokio::time::{error::Elapsed, timeout_at};
+
+use super::task;
 
 /// Like [`timeout_at`], but work that is done at once costs no timer, and no look at the clock.
 pub(crate) async fn by<F: Future>(
@@ -18,6 +22,19 @@ pub(crate) async fn by<F: Future>(
         Poll::Ready(output) => Ok(output),
         Poll::Pending => timeout_at(deadline(), work).await,
     }
+}
+
+/// For work on a thread that tokio does not know. A test's paused clock would jump to the next timer
+/// meanwhile, unless a blocking task is running. So one runs until the result is dropped.
+pub(crate) fn hold_if_paused(at_most: Duration) -> Option<impl Send> {
+    let before = tokio::time::Instant::now();
+    if before.elapsed() > Duration::ZERO {
+        return None;
+    }
+    let (hold, released) = mpsc::channel::<()>();
+    // Its first poll starts the task.
+    task::blocking(move || released.recv_timeout(at_most)).now_or_never();
+    Some(hold)
 }
 
 /// Milliseconds since the Unix epoch, for moments that are stored or shared between replicas.

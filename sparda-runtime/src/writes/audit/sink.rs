@@ -15,8 +15,9 @@ use std::{
 
 use parking_lot::Mutex;
 use sparda_core::state;
+use tokio::{sync::oneshot, time::timeout};
 
-use crate::base::task;
+use crate::base::clock;
 
 /// How long a line may wait for its turn and be written.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -46,25 +47,18 @@ pub(super) struct Sink {
     queue: OnceLock<io::Result<SyncSender<Job>>>,
     /// When the thread took up the line that it is writing.
     busy_since: Arc<Mutex<Option<Instant>>>,
-    /// Callers take turns to wait for their lines, so that they need one blocking task between them.
-    turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 struct Job {
     line: String,
     need: Need,
     deadline: Instant,
-    written: SyncSender<io::Result<()>>,
+    written: oneshot::Sender<io::Result<()>>,
 }
 
 impl Sink {
     pub(super) fn new(destination: Destination) -> Self {
-        Self {
-            destination,
-            queue: OnceLock::new(),
-            busy_since: Arc::default(),
-            turn: Arc::default(),
-        }
+        Self { destination, queue: OnceLock::new(), busy_since: Arc::default() }
     }
 
     pub(super) async fn write(&self, line: String, need: Need) -> io::Result<()> {
@@ -73,19 +67,14 @@ impl Sink {
             return Err(stalled());
         }
         let deadline = Instant::now() + PATIENCE;
-        let (written, result) = mpsc::sync_channel(1);
+        let (written, result) = oneshot::channel();
         self.queue()?.try_send(Job { line, need, deadline, written }).map_err(|_| stalled())?;
         if is_stalled {
             return Err(stalled());
         }
-        // A blocking task waits, rather than a timer, because a test's paused clock jumps ahead
-        // unless one is running. It cannot do the writing: a runtime never stops while one is stuck.
-        let turn = self.turn.clone().lock_owned().await;
-        let waiting = task::blocking(move || {
-            let _turn = turn;
-            result.recv_timeout(deadline.saturating_duration_since(Instant::now()))
-        });
-        waiting.await?.map_err(|_| stalled())?
+        let _held = clock::hold_if_paused(PATIENCE);
+        let written = timeout(PATIENCE, result).await.map_err(|_| stalled())?;
+        written.map_err(|_| stalled())?
     }
 
     fn queue(&self) -> io::Result<&SyncSender<Job>> {
@@ -107,6 +96,7 @@ fn stalled() -> io::Error {
 }
 
 fn serve(jobs: &Receiver<Job>, destination: &Destination, busy_since: &Mutex<Option<Instant>>) {
+    let mut log = None;
     for job in jobs {
         let now = Instant::now();
         if job.need != Need::Eventually && now >= job.deadline {
@@ -115,7 +105,7 @@ fn serve(jobs: &Receiver<Job>, destination: &Destination, busy_since: &Mutex<Opt
         *busy_since.lock() = Some(now);
         let result = match destination {
             Destination::Stdout => print(&job.line),
-            Destination::File(path) => append(path, &job.line, job.need),
+            Destination::File(path) => append(&mut log, path, &job.line, job.need),
         };
         *busy_since.lock() = None;
         let _ = job.written.send(result);
@@ -128,44 +118,87 @@ fn print(line: &str) -> io::Result<()> {
     stdout.flush()
 }
 
-/// The file is opened for each line, so one that was moved or deleted is noticed.
-fn append(path: &Path, line: &str, need: Need) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let _lock = lock_out_other_processes(path)?;
-    let mut size = fs::metadata(path).map_or(0, |file| file.len());
-    if size >= ROTATE_AT {
-        rotate(path)?;
-        size = 0;
-    }
-    let mut file = state::private_file().create(true).read(true).append(true).open(path)?;
-    // A line that a crash or a full disk cut short must not spoil the next one.
-    let mut last = [b'\n'];
-    if size > 0 {
-        file.seek(SeekFrom::End(-1))?;
-        file.read_exact(&mut last)?;
-    }
-    if last != [b'\n'] {
-        file.write_all(b"\n")?;
-    }
-    file.write_all(line.as_bytes())?;
+/// The log and its lock, which stay open between lines.
+struct Open {
+    file: fs::File,
+    /// A file of its own, since a rotation renames the log.
+    lock: fs::File,
+    /// The log's size after the last line from this process.
+    size: u64,
+    inode: Option<(u64, u64)>,
+}
+
+/// After an error nothing is `kept`, which also lets go of the lock.
+fn append(kept: &mut Option<Open>, path: &Path, line: &str, need: Need) -> io::Result<()> {
+    let mut log = match kept.take().and_then(|log| log.lock_if_untouched(path)) {
+        Some(log) => log,
+        None => Open::locked(path)?,
+    };
+    log.file.write_all(line.as_bytes())?;
     if need == Need::OnDisk {
-        file.sync_data()?;
+        log.file.sync_data()?;
     }
-    // A new file's name lasts only once its folder is synced, which Windows has no way to ask for.
-    if cfg!(unix) && size == 0 {
-        fs::File::open(folder)?.sync_all()?;
+    log.size += line.len() as u64;
+    if log.size < ROTATE_AT && log.inode.is_some() && log.lock.unlock().is_ok() {
+        *kept = Some(log);
     }
     Ok(())
 }
 
-/// The lock is on a file of its own, since a rotation renames the log.
-fn lock_out_other_processes(log: &Path) -> io::Result<fs::File> {
-    let file = state::private_file().create(true).write(true).open(log.with_extension("lock"))?;
-    match file.lock() {
-        Err(error) if error.kind() != io::ErrorKind::Unsupported => Err(error),
-        _ => Ok(file),
+impl Open {
+    fn locked(path: &Path) -> io::Result<Self> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let lock =
+            state::private_file().create(true).write(true).open(path.with_extension("lock"))?;
+        if let Err(error) = lock.lock()
+            && error.kind() != io::ErrorKind::Unsupported
+        {
+            return Err(error);
+        }
+        if fs::metadata(path).is_ok_and(|log| log.len() >= ROTATE_AT) {
+            rotate(path)?;
+        }
+        let mut file = state::private_file().create(true).read(true).append(true).open(path)?;
+        let found = file.metadata()?;
+        let mut size = found.len();
+        if size > 0 && !ends_with_line_break(&mut file)? {
+            // A line that a crash or a full disk cut short must not spoil the next one.
+            file.write_all(b"\n")?;
+            size += 1;
+        }
+        // A new file's name lasts only once its folder is synced, which Windows has no way to ask for.
+        if cfg!(unix) && size == 0 {
+            fs::File::open(folder)?.sync_all()?;
+        }
+        Ok(Self { file, lock, size, inode: inode(&found) })
     }
+
+    /// `None` if the log has been moved, deleted or written to since.
+    fn lock_if_untouched(self, path: &Path) -> Option<Self> {
+        self.lock.lock().ok()?;
+        let found = fs::metadata(path).ok()?;
+        (inode(&found) == self.inode && found.len() == self.size).then_some(self)
+    }
+}
+
+fn ends_with_line_break(file: &mut fs::File) -> io::Result<bool> {
+    let mut last = [0];
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last)?;
+    Ok(last == [b'\n'])
+}
+
+#[cfg(unix)]
+fn inode(file: &fs::Metadata) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    Some((file.dev(), file.ino()))
+}
+
+/// With no way to tell a file from its replacement, the log is opened for each line.
+#[cfg(not(unix))]
+fn inode(_: &fs::Metadata) -> Option<(u64, u64)> {
+    None
 }
 
 /// Files move up only as far as the first gap, so a rotation that was cut short loses nothing more
