@@ -33,6 +33,8 @@ pub(super) struct Forwarding {
 /// A principal, and its headers as lines of `name:value`, without those of a trace.
 type Presented = (Principal, Vec<u8>);
 
+type Header = (HeaderName, HeaderValue);
+
 #[derive(Clone)]
 struct Known {
     id: CallerId,
@@ -104,20 +106,23 @@ impl Forwarding {
     /// It is given only what it will be looked up by, so it cannot hand one caller's headers to another.
     fn get_to_know(&self, presented: Presented) -> Known {
         let (principal, lines) = &presented;
-        let mut headers = HeaderMap::new();
-        for (name, value) in lines.split(|byte| *byte == b'\n').filter_map(parse_line) {
-            headers.append(name, value);
-        }
-        let id = self.id(principal, &headers);
+        let mut parsed: Vec<_> =
+            lines.split(|byte| *byte == b'\n').filter_map(parse_line).collect();
+        // actix-web gives the headers of each request in another order.
+        parsed.sort_by(|(one, _), (other, _)| one.as_str().cmp(other.as_str()));
+        let fingerprint =
+            Digest::of(parsed.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]));
+        let mut headers = HeaderMap::from_iter(parsed.clone());
+        let id = self.id(principal, &headers, &parsed);
         for (name, value) in &DEFAULT_HEADERS {
             headers.entry(name).or_insert_with(|| value.clone());
         }
-        let known = Known { id, fingerprint: Digest::of([&lines[..]]), headers: Arc::new(headers) };
+        let known = Known { id, fingerprint, headers: Arc::new(headers) };
         self.known.insert(presented, known.clone());
         known
     }
 
-    fn id(&self, principal: &Principal, headers: &HeaderMap) -> CallerId {
+    fn id(&self, principal: &Principal, headers: &HeaderMap, sorted: &[Header]) -> CallerId {
         let mut parts = Vec::from(principal.parts().map(str::as_bytes));
         for name in &self.credentials {
             // The subject stands for an OAuth token, so a session outlives a refresh or a step up.
@@ -131,9 +136,7 @@ impl Forwarding {
         // The host can select a tenant, and a proxy that signs users in names them in a header.
         let site = caller::site(headers);
         parts.push(site.as_bytes());
-        let mut named: Vec<_> = headers.iter().filter(|(name, _)| may_name_a_user(name)).collect();
-        named.sort_by_key(|(name, _)| name.as_str());
-        for (name, value) in named {
+        for (name, value) in sorted.iter().filter(|(name, _)| may_name_a_user(name)) {
             parts.extend([name.as_ref(), value.as_bytes()]);
         }
         Digest::of(parts)
@@ -148,7 +151,7 @@ fn push_line(lines: &mut Vec<u8>, name: &HeaderName, value: &[u8]) {
     lines.push(b'\n');
 }
 
-fn parse_line(line: &[u8]) -> Option<(HeaderName, HeaderValue)> {
+fn parse_line(line: &[u8]) -> Option<Header> {
     let colon = memchr::memchr(b':', line)?;
     let name = HeaderName::from_bytes(&line[..colon]).ok()?;
     Some((name, HeaderValue::from_bytes(&line[colon + 1..]).ok()?))
