@@ -83,10 +83,23 @@ async fn a_stale_write_says_what_changed_and_the_log_keeps_no_part_of_a_reply() 
 
     let event = &board(&app).await["events"][1];
     assert_eq!(event["write"]["state"], "stale");
-    assert_eq!(event["message"], "It was not sent. Its target changed after the preview: text.");
+    assert_eq!(event["message"], "Nothing was sent. Its target changed after the preview: text.");
     let line = &app.scratch.audit()[1];
     assert_eq!((&line["event"], &line["stale"]), (&json!("refused"), &json!(true)));
     assert!(!line.to_string().contains("text"), "{line}");
+}
+
+#[tokio::test]
+async fn a_stale_plan_names_the_steps_whose_targets_changed() {
+    let app = App::writable(Policy::Confirm);
+    let mut edit = new_text();
+    edit["_tool"] = json!("put_note");
+    let token = preview(&app.client, "purge", json!({ "_each": [{}, edit] })).await;
+    app.set_note(Note { text: "another's".into(), ..Note::default() });
+    confirm(&app.client, &token).await;
+
+    let message = "Nothing was sent. The target of step 2 changed after the preview: text.";
+    assert_eq!(board(&app).await["events"][1]["message"], message);
 }
 
 #[tokio::test]

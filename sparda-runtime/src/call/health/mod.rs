@@ -181,7 +181,7 @@ impl Health {
             Transition::Counted => return,
             Transition::Quarantined(Quarantine { reason, retry_in_ms, .. }) => {
                 telemetry::quarantined(tool);
-                (503, format!("Quarantined for {retry_in_ms} ms. {reason}"))
+                (503, format!("Quarantined for {} s. {reason}", retry_in_ms.div_ceil(1000)))
             }
             Transition::Released(_) => (200, "Released from quarantine.".to_owned()),
         };

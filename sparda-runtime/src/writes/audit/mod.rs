@@ -171,23 +171,24 @@ impl Line {
 
     /// Adds why a step was held back.
     pub(super) fn explained_by(mut self, refusal: &Refusal) -> Self {
-        let changed = refusal.details.iter().find(|(key, _)| *key == "changed");
-        let reason = match changed {
-            Some((_, fields)) => {
-                let fields: Vec<_> = raw::items(fields).filter_map(raw::string).collect();
-                let what = if fields == [diff::WHOLE] {
-                    "all of it".to_owned()
-                } else {
-                    fields.join(", ")
-                };
-                format!("Its target changed after the preview: {what}.")
-            }
-            None => refusal.message.clone(),
-        };
-        self.stale = changed.is_some();
-        self.reason = Some(text::for_log(&reason, 300));
+        let staleness = staleness(refusal);
+        self.stale = staleness.is_some();
+        self.reason = Some(text::for_log(staleness.as_ref().unwrap_or(&refusal.message), 300));
         self
     }
+}
+
+/// What changed after the preview, if that is why a write was refused.
+fn staleness(refusal: &Refusal) -> Option<String> {
+    let detail = |name| refusal.details.iter().find(|(key, _)| *key == name).map(|(_, json)| json);
+    let fields: Vec<_> = raw::items(detail("changed")?).filter_map(raw::string).collect();
+    let what = if fields == [diff::WHOLE] { "all of it".to_owned() } else { fields.join(", ") };
+    let target = match detail("staleSteps").and_then(raw::string) {
+        Some(steps) if steps.contains([',', '-']) => format!("The targets of steps {steps}"),
+        Some(step) => format!("The target of step {step}"),
+        None => "Its target".to_owned(),
+    };
+    Some(format!("{target} changed after the preview: {what}."))
 }
 
 fn several(steps: usize) -> Option<usize> {

@@ -34,7 +34,7 @@ pub(in crate::writes) enum State {
     Stale,
     /// A person said no.
     Refused,
-    /// SPARDA held it back for another reason.
+    /// SPARDA held it back for another reason, or a person stopped it midway.
     Stopped,
     Expired,
     /// It was sent, and no reply will come.
@@ -82,10 +82,8 @@ impl Line {
         if self.is_routine_step() {
             return;
         }
-        let message = match &self.reason {
-            Some(reason) => format!("{sentence} {reason}"),
-            None => sentence,
-        };
+        let sentences = [self.steps_left_done(state), Some(sentence), self.reason.clone()];
+        let message = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
         let mut write = json!(self.label);
         write["id"] = json!(self.id);
         write["state"] = json!(state);
@@ -116,13 +114,16 @@ impl Line {
             }
             Event::Expired => ("expired", 410, State::Expired, "Expired, did not run.".into()),
             Event::Started => ("started", 202, State::Running, "Started.".into()),
+            Event::Refused { status } if self.step > Some(1) => {
+                ("refused", status, State::Stopped, format!("{it} was not sent."))
+            }
             Event::Refused { status } => {
                 let state = match status {
                     _ if self.stale => State::Stale,
                     403 => State::Refused,
                     _ => State::Stopped,
                 };
-                ("refused", status, state, format!("{it} was not sent."))
+                ("refused", status, state, "Nothing was sent.".into())
             }
             Event::Finished { status: status @ 400.. } => {
                 ("finished", status, State::Failed, format!("{it} failed with {status}:"))
@@ -140,6 +141,16 @@ impl Line {
             }
             Event::NotStarted => return None,
         })
+    }
+
+    /// A plan is no transaction, so one that ends early must say what it leaves behind.
+    fn steps_left_done(&self, state: State) -> Option<String> {
+        match self.step? {
+            _ if state == State::Done => None,
+            ..=1 => None,
+            2 => Some("Step 1 stays done.".to_owned()),
+            step => Some(format!("Steps 1-{} stay done.", step - 1)),
+        }
     }
 
     /// One plan must not crowd everything else out of the event log.
