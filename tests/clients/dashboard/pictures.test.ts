@@ -1,4 +1,8 @@
-/** A board with everything on it. With SCREENSHOTS set to a folder, it gives the manual's pictures. */
+/**
+ * A board with everything on it. It also gives the manual's pictures, which `pngquant` then shrinks:
+ *
+ *     SCREENSHOTS=../../docs/images node --test dashboard/pictures.test.ts
+ */
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
@@ -58,7 +62,7 @@ test("it shows health, recycling, scripts, circuits and charts, in both themes",
   }
 
   await operator.press(operator.region("Tools").getByRole("button", { name: "Show more" }));
-  await operator.rows("Tools", /patch_me.*cargo sparda enable.*Disabled/).waitFor();
+  await operator.rows("Tools", /patch_me.*Writes start disabled.*Disabled/).waitFor();
   for (const colorScheme of ["light", "dark"] as const) {
     await operator.page.emulateMedia({ colorScheme });
     await operator.assertAccessible();

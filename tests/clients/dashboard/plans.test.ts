@@ -1,12 +1,11 @@
 /** Plans, and a board that is crowded with them. */
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import { test } from "node:test";
+import { type TestContext, test } from "node:test";
 import { startApp } from "../support/apps.ts";
 import { askToRecategorise } from "./budget.ts";
 import { Operator, PHONE } from "./operator.ts";
-import { proxyWith } from "./proxy.ts";
+import { CROWD, proxyWith } from "./proxy.ts";
 import { agentOf, askFor } from "./shop.ts";
 
 test("in a plan of 500 steps the odd ones stand out, and any can be found", async (t) => {
@@ -42,7 +41,7 @@ test("a plan shows its references, and the step at which it failed", async (t) =
   const budget = await startApp(t, "budget", { BUDGET_PORT: "0" });
   const agent = await agentOf(t, budget, "demo-household");
   const command = `
-    const pets = await tools.post_categories({ body: { name: "Pets" } });
+    const pets = await tools.post_categories({ body: { label: "Pets" } });
     await tools.put_months_by_month_id_items_by_id({ month_id: 1, id: 1, body: { category_id: pets.id } });
     await tools.put_months_by_month_id_items_by_id({ month_id: 1, id: 2, body: { category_id: 999 } });`;
   const confirm = await askFor(agent, "sparda", { action: "script", command });
@@ -56,17 +55,41 @@ test("a plan shows its references, and the step at which it failed", async (t) =
   await operator.press(operator.button("Approve"));
   await operator.button("Take back").waitFor();
   await confirm();
-  const failure = /Step 3 of 3 failed with 4\d\d: .*PUT \/api\/months\/1\/items\/2/;
+  const failure =
+    /Steps 1-2 stay done. Step 3 of 3 failed with 4\d\d: .*PUT \/api\/months\/1\/items\/2/;
   await operator.dialog.getByRole("listitem").filter({ hasText: failure }).waitFor();
 });
 
+test("a running plan shows how far it is, and says what stays done if it is stopped", async (t) => {
+  const { address, agent } = await startCrowd(t);
+  const _each = Array.from({ length: 100 }, (_, step) => ({ step }));
+  const confirm = await askFor(agent, "it_tool_0", { takesMs: 500, _each });
+  const operator = await Operator.signedIn(t, address);
+  await operator.review("100 actions");
+  await operator.press(operator.button("Approve"));
+  await operator.button("Take back").waitFor();
+  const confirming = confirm();
+  await operator.dialog.getByText(/[2-9] of 100 steps have succeeded/).waitFor();
+  await operator.decide("Stop", "Stopped");
+
+  const { succeeded } = (await confirming).steps as { succeeded: string };
+  await operator.rows("Recent writes", `Steps ${succeeded} stay done.`).waitFor();
+});
+
+test("a write of 20,000 fields makes a small review, which shows more on request", async (t) => {
+  const { address, agent } = await startCrowd(t);
+  const fields = Array.from({ length: 20_000 }, (_, at) => [`field_${10_000 + at}`, at]);
+  await askFor(agent, "it_tool_0", Object.fromEntries(fields));
+  const operator = await Operator.signedIn(t, address);
+  await operator.review("");
+  await operator.dialog.getByText("It has 20,000 fields.").waitFor();
+  assert.ok((await operator.dialog.locator("*").count()) < 500);
+  await operator.press(operator.button("Show more"));
+  await operator.dialog.getByText("field_10099").waitFor();
+});
+
 test("1,000 tools and 200 waiting plans make a small page and small refreshes", async (t) => {
-  const crowd = join(import.meta.dirname, "../support/crowd.ts");
-  const config = {
-    upstreams: { it: { command: "node", args: [crowd], trustReadOnlyHints: true } },
-    tools: { it_tool_0: { enabled: true } },
-  };
-  const { address, agent } = await proxyWith(t, config, "it_tool_999");
+  const { address, agent } = await startCrowd(t);
   for (let plan = 1; plan <= 200; plan++) {
     const _each = Array.from({ length: plan === 200 ? 500 : 20 }, (_, step) => ({ step }));
     await askFor(agent, "it_tool_0", { batch: `batch-${plan}-`, _each });
@@ -84,3 +107,11 @@ test("1,000 tools and 200 waiting plans make a small page and small refreshes", 
   assert.ok(refresh.length < 300_000, `${refresh.length} bytes`);
   await operator.decide("Refuse", "Refused");
 });
+
+function startCrowd(t: TestContext) {
+  const config = {
+    upstreams: { it: { command: "node", args: [CROWD], trustReadOnlyHints: true } },
+    tools: { it_tool_0: { enabled: true } },
+  };
+  return proxyWith(t, config, "it_tool_999");
+}

@@ -7,6 +7,9 @@ import { startProxy, temporaryFolder } from "../support/apps.ts";
 import { eventually } from "../support/stdio.ts";
 import { connect } from "./shop.ts";
 
+/** An external server with 1,000 tools. */
+export const CROWD = join(import.meta.dirname, "../support/crowd.ts");
+
 /** Returns once `tool` is there. */
 export async function proxyWith(t: TestContext, config: object, tool: string) {
   const folder = await temporaryFolder(t);

@@ -79,7 +79,7 @@ test("a list that shifts, or a double click, decides nothing", async (t) => {
   await page.mouse.up();
 
   assert.match(await operator.dialog.innerText(), /30005/);
-  assert.ok(await approve.isDisabled());
+  assert.equal(await approve.count(), 0);
   assert.equal((await second()).state, "awaiting_approval");
 });
 

@@ -29,10 +29,8 @@ export function askToNote(agent: Agent, id: number, note: string) {
 }
 
 export function askToOrder(agent: Agent, products: number, note?: string) {
-  const lines = Array.from({ length: products }, (_, at) => ({
-    product_id: 2001 + at,
-    quantity: 1 + (at % 3),
-  }));
+  const inStock = [2001, 2002, 2003, 2005, 2006, 2007, 2008, 2009, 2010].slice(0, products);
+  const lines = inStock.map((product_id, at) => ({ product_id, quantity: 1 + (at % 3) }));
   return askFor(agent, "post_orders", { body: { lines, note } });
 }
 

@@ -17,7 +17,8 @@ test("a write outlives its replica, and one that Redis loses is said to be lost"
   await operator.page.getByText("A replica started").waitFor();
   assert.equal(await operator.rows("Waiting for you", "Ring twice").count(), 1);
 
-  await fleet.restartRedis();
+  const notice = operator.page.getByText("The waiting writes cannot be listed.");
+  await fleet.restartRedis(() => notice.waitFor());
   await operator.rows("Recent writes", /^Lost.*30005.*cannot run now/).waitFor();
 });
 

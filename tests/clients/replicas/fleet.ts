@@ -18,7 +18,8 @@ export interface Fleet {
   replace(index: number): Promise<void>;
   /** Takes the snapshot that Redis will restart from. */
   snapshot(): Promise<void>;
-  restartRedis(): Promise<void>;
+  /** Redis stays down until `meanwhile` has ended. */
+  restartRedis(meanwhile?: () => Promise<unknown>): Promise<void>;
   /** The lines of the audit log of every replica so far. */
   audit(): { id: string; event: string; replica: number; arguments?: unknown }[];
 }
@@ -71,9 +72,9 @@ export async function startFleet(t: TestContext, env: Record<string, string> = {
       replicas[index] = await startReplica(index);
     },
     snapshot: async () => void (await cli("SAVE")),
-    async restartRedis() {
+    async restartRedis(meanwhile = () => sleep(300)) {
       await kill(redis);
-      await sleep(300);
+      await meanwhile();
       redis = await startRedis();
     },
     audit: () =>

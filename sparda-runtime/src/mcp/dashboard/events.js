@@ -1,78 +1,99 @@
 // What has happened apart from writes: failures, quarantines, scripts and what has been learned.
 
-/**
- * @typedef {object} Happening
- * @property {number} seq
- * @property {number} ts
- * @property {"invoke" | "confirm" | "immune" | "script"} source
- * @property {string} tool
- * @property {number} status
- * @property {string} message
- * @property {string} [caller]
- * @property {{advice: string, by: string}} [diagnosis]
- * @property {Label & {step: number?}} [write]
- */
+import { badge, byId, code, fill, isolated, make } from "./elements.js";
+import { Panel } from "./lists.js";
+import { stories } from "./stories.js";
+import { count, duration, time } from "./words.js";
 
-const MOST_EVENTS = 200;
+/** @import { Tone } from "./elements.js" */
+/** @typedef {Happening & {times: number}} Entry The last of some equal events in a row. */
 
-const eventsPanel = new Panel("events", 6);
-const scriptsPanel = new Panel("scripts", 3);
-const circuitsPanel = new Panel("circuits", 5);
+const MOST_ENTRIES = 200;
+const NO_SCRIPTS = "Agents cannot run scripts: sparda-script is not installed, or is turned off.";
 
-/** The newest first. @type {Happening[]} */
-const events = [];
-/** @type {Happening[]} */
-const scriptRuns = [];
+const eventsPanel = new Panel("events", 6, drawEntries);
+const scriptsPanel = new Panel("scripts", 3, drawEntries);
+const circuitsPanel = new Panel("circuits", 5, drawCircuits);
+
+/** Both have the newest first. */
+const logs = { events: /** @type {Entry[]} */ ([]), scripts: /** @type {Entry[]} */ ([]) };
 
 /** @param {Happening} event */
-function addEvent(event) {
-  if (event.write) return addMoment(event, event.write);
-  const log = event.source === "script" ? scriptRuns : events;
-  log.unshift(event);
-  log.splice(MOST_EVENTS);
+export function addEvent(event) {
+  const log = event.source === "script" ? logs.scripts : logs.events;
+  const entry = { ...event, times: 1 };
+  if (log[0] && isRepeat(event, log[0])) {
+    log[0] = { ...entry, times: log[0].times + 1 };
+  } else {
+    log.unshift(entry);
+    log.splice(MOST_ENTRIES);
+  }
+}
+
+/** @param {Happening} a @param {Happening} b */
+function isRepeat(a, b) {
+  const isSameCall = a.tool === b.tool && a.caller === b.caller;
+  return isSameCall && a.status === b.status && a.message === b.message;
 }
 
 /** @param {Board} board */
-function drawEvents({ scripts, circuits }) {
-  fill(byId("events"), ...eventsPanel.choose(events, "Nothing has gone wrong.").map(drawEvent));
+export function drawEvents({ scripts, circuits }) {
+  eventsPanel.show(logs.events, "Nothing has gone wrong.");
+  scriptsPanel.show(logs.scripts, scripts.offered ? "None has run." : NO_SCRIPTS);
+  circuitsPanel.show(circuits, "No chain of reads has been learned.");
 
-  const absent = "Agents cannot run scripts: sparda-script is not installed, or is turned off.";
-  const runs = scriptsPanel.choose(scriptRuns, scripts.offered ? "None has run." : absent);
-  fill(byId("scripts"), ...runs.map(drawEvent));
-  const totals = `${count(scripts.calls, "run")}, ${scripts.errors} failed, ${duration(scripts.avgMs)} on average.`;
+  const runs = `${count(scripts.calls, "run")}, ${scripts.errors} failed`;
+  const totals = `${runs}, ${duration(scripts.avgMs)} on average.`;
   fill(byId("scripts-figures"), scripts.calls ? totals : "");
-
-  const learned = circuitsPanel.choose(circuits, "No chain of reads has been learned.");
-  fill(byId("circuits"), ...learned.map(drawCircuit));
 }
 
-/** @param {Happening} event */
-function drawEvent({ ts, source, tool, status, message, caller, diagnosis }) {
-  let tone = "good";
-  if (status >= 400 || message.startsWith("Slow")) tone = "warn";
-  if (status >= 500) tone = "bad";
-  const about = make("div", "", make("p", "", badge(`${status}`, tone), " "));
+/** @param {HTMLElement} list @param {Entry[]} entries */
+function drawEntries(list, entries) {
+  fill(list, ...entries.map(drawEntry));
+}
+
+/** @param {Entry} entry */
+function drawEntry(entry) {
+  const { ts, source, tool, status, message, caller, diagnosis, times } = entry;
+  const tag = badge(`${status}`, toneOf(entry));
+  const about = make("div", "");
   if (source === "script") {
-    about.firstElementChild?.append(message);
+    about.append(make("p", "", tag, " ", message));
   } else {
-    about.firstElementChild?.append(make("code", "", tool));
-    about.append(make("p", "", message));
+    about.append(make("p", "", tag, " ", code(tool)), make("p", "", message));
   }
-  if (diagnosis)
+  if (diagnosis) {
     about.append(make("small", "", `Diagnosis (${diagnosis.by}): ${diagnosis.advice}`));
-  about.append(make("small", "", isolated(nameOf(caller)), ` · ${time(ts)}`));
+  }
+  const when = times > 1 ? `${count(times, "time")}, until ${time(ts)}` : time(ts);
+  about.append(make("small", "", isolated(nameOf(caller)), ` · ${when}`));
   return make("li", "", about);
 }
 
-/** A caller's name is known only from a write of theirs. @param {string} [caller] */
+/** @param {Happening} event @returns {Tone} */
+function toneOf({ status, message }) {
+  if (status >= 500) return "bad";
+  return status >= 400 || message.startsWith("Slow") ? "warn" : "good";
+}
+
+/**
+ * A caller's name is known only from a write of theirs.
+ * @param {string} [caller]
+ */
 function nameOf(caller) {
   if (!caller) return "Everyone";
-  const named = [...stories.values()].find(({ label }) => label.caller === caller && label.name);
-  return named?.label.name ?? `Caller ${caller.slice(0, 8)}`;
+  for (const { label } of stories.values()) {
+    if (label.caller === caller && label.name) return label.name;
+  }
+  return `Caller ${caller.slice(0, 8)}`;
 }
 
-/** @param {Board["circuits"][number]} circuit */
+/** @param {HTMLElement} list @param {Circuit[]} circuits */
+function drawCircuits(list, circuits) {
+  fill(list, ...circuits.map(drawCircuit));
+}
+
+/** @param {Circuit} circuit */
 function drawCircuit({ name, steps }) {
-  const about = make("div", "", make("code", "", name), make("small", "", steps.join(" → ")));
-  return make("li", "", about);
+  return make("li", "", make("div", "", code(name), make("small", "", steps.join(" → "))));
 }

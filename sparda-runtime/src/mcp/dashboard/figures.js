@@ -1,114 +1,109 @@
 // The tiles on calls, latency and recycling, and their charts.
 
-/**
- * @typedef {{calls: number, errors: number, refused?: number, previews?: number, servedFromMemory: number, avgMs: number, maxMs: number, answeredAt?: number, failedAt?: number}} Figures
- * @typedef {Figures & {ts: number}} Interval
- * @typedef {object} Recycling
- * @property {{active: boolean, reason?: string, limit: string?, held: {answers: number}}} flywheel
- * @property {Record<string, {recycle_ms: number}>} suggestions
- */
+import { badge, byId, code, fill, make } from "./elements.js";
+import { count, duration, time } from "./words.js";
 
 const CHART = { width: 240, height: 48 };
 const SVG = "http://www.w3.org/2000/svg";
 const MOST_SUGGESTIONS = 3;
 
 /** @param {Board} board */
-function drawFigures(board) {
-  const all = Object.values(board.stats);
-  drawCalls(
-    all,
-    board.replicas ? `on ${count(board.replicas, "replica")}` : `since ${time(board.startedAt)}`,
-  );
-  drawLatency(all);
-  drawRecycling(all, board.recycling);
-  drawBars(byId("calls-chart"), board.timeline, (it) => ({
-    failed: it.calls,
-    recycled: it.calls - it.errors,
-    "by-app": it.calls - it.errors - it.servedFromMemory,
-  }));
-  drawBars(byId("latency-chart"), board.timeline, (it) => ({
-    slowest: it.maxMs,
-    "by-app": it.avgMs,
-  }));
+export function drawFigures({ stats, timeline, recycling, replicas, startedAt }) {
+  const total = totalOf(Object.values(stats));
+  drawCalls(total, replicas ? `on ${count(replicas, "replica")}` : `since ${time(startedAt)}`);
+  drawLatency(total);
+  drawRecycling(total, recycling);
+  drawBars(byId("calls-chart"), timeline.map(barOfCalls));
+  drawBars(byId("latency-chart"), timeline.map(barOfLatency));
 }
 
-/** @param {Figures[]} all @param {string} scope */
-function drawCalls(all, scope) {
-  const errors = count(
-    sum(all, (it) => it.errors),
-    "error",
-  );
-  const refused = sum(all, (it) => it.refused ?? 0).toLocaleString();
-  const previews = count(
-    sum(all, (it) => it.previews ?? 0),
-    "preview",
-  );
-  fill(
-    byId("calls"),
-    ...figure(sum(all, (it) => it.calls).toLocaleString(), scope),
-    make("p", "", `${errors}, of which SPARDA refused ${refused}. ${previews}.`),
-  );
-}
+/** @typedef {ReturnType<typeof totalOf>} Total */
 
 /** @param {Figures[]} all */
-function drawLatency(all) {
-  const sent = sum(all, sentToApp);
-  const mean = sum(all, (it) => it.avgMs * sentToApp(it)) / sent;
-  const slowest = all.reduce((most, { maxMs }) => Math.max(most, maxMs), 0);
-  const times = sent ? figure(duration(mean), `slowest ${duration(slowest)}`) : figure("–", "");
-  fill(byId("latency"), ...times, make("p", "", `${count(sent, "call")} reached the app.`));
+function totalOf(all) {
+  const counts = { calls: 0, errors: 0, refused: 0, previews: 0, recycled: 0, sent: 0 };
+  const total = { ...counts, totalMs: 0, maxMs: 0 };
+  for (const figures of all) {
+    total.calls += figures.calls;
+    total.errors += figures.errors;
+    total.refused += figures.refused ?? 0;
+    total.previews += figures.previews ?? 0;
+    total.recycled += figures.servedFromMemory;
+    total.sent += sentToApp(figures);
+    total.totalMs += figures.avgMs * sentToApp(figures);
+    total.maxMs = Math.max(total.maxMs, figures.maxMs);
+  }
+  return total;
 }
 
-/** @param {Figures[]} all @param {Recycling} recycling */
-function drawRecycling(all, { flywheel, suggestions }) {
-  const recycled = sum(all, (it) => it.servedFromMemory);
-  const share = Math.round((100 * recycled) / (sum(all, (it) => it.calls) || 1));
+/** @param {Figures} figures */
+export function sentToApp({ calls, servedFromMemory, refused = 0, previews = 0 }) {
+  return calls - servedFromMemory - refused - previews;
+}
+
+/** @param {Total} total @param {string} scope */
+function drawCalls({ calls, errors, refused, previews }, scope) {
+  const ofWhich = refused ? ` (${refused.toLocaleString()} refused by SPARDA)` : "";
+  const kinds = `${count(errors, "error")}${ofWhich}, ${count(previews, "preview")}.`;
+  fill(byId("calls"), figure(calls.toLocaleString(), scope), make("p", "", kinds));
+}
+
+/** @param {Total} total */
+function drawLatency({ sent, totalMs, maxMs }) {
+  const mean = sent ? duration(totalMs / sent) : "–";
+  const slowest = sent ? `slowest ${duration(maxMs)}` : "";
+  const reached = `${count(sent, "call")} reached the app.`;
+  fill(byId("latency"), figure(mean, slowest), make("p", "", reached));
+}
+
+/** @param {Total} total @param {Recycling} recycling */
+function drawRecycling({ calls, recycled }, { flywheel, suggestions }) {
+  const share = calls ? Math.round((100 * recycled) / calls) : 0;
+  const lines = [figure(`${share}%`, `${count(recycled, "call")} from memory`)];
+
   let state = badge("On", "good");
   if (flywheel.limit) state = badge("Limited", "warn");
   if (!flywheel.active) state = badge("Off", "quiet");
   const usual = "A read is recycled once it has given the same answer three times.";
-  const lines = [make("p", "", state, " ", flywheel.reason ?? flywheel.limit ?? usual)];
+  lines.push(make("p", "", state, " ", flywheel.reason ?? flywheel.limit ?? usual));
 
   const names = Object.keys(suggestions);
   if (names.length) {
+    const named = code(names.slice(0, MOST_SUGGESTIONS).join(", "));
     const others = names.length - MOST_SUGGESTIONS;
-    const named = make("code", "", names.slice(0, MOST_SUGGESTIONS).join(", "));
     const rest = others > 0 ? ` and ${others} more.` : ".";
     lines.push(make("p", "", "Stable enough for recycle_ms: ", named, rest));
   }
-  fill(
-    byId("recycling"),
-    ...figure(`${share}%`, `${count(recycled, "call")} from memory`),
-    ...lines,
-  );
-}
-
-/** @param {Figures} figures */
-function sentToApp({ calls, servedFromMemory, refused = 0, previews = 0 }) {
-  return calls - servedFromMemory - refused - previews;
-}
-
-/** @param {Figures[]} all @param {(figures: Figures) => number} part */
-function sum(all, part) {
-  return all.reduce((total, figures) => total + part(figures), 0);
+  fill(byId("recycling"), ...lines);
 }
 
 /** @param {string} value @param {string} caption */
-function figure(value, caption) {
-  return [make("span", "figure", value), " ", make("span", "quiet", caption)];
+export function figure(value, caption) {
+  return make("div", "", make("span", "figure", value), " ", make("span", "quiet", caption));
 }
 
 /**
- * @param {HTMLElement} chart @param {Interval[]} timeline
- * @param {(figures: Figures) => Record<string, number>} heightsOf By series, tallest first, since they are drawn one over another.
+ * The height of each series, by its class. The tallest is first, since each is drawn over the last.
+ * @typedef {Record<string, number>} Bar
  */
-function drawBars(chart, timeline, heightsOf) {
-  const bars = timeline.map(heightsOf);
+
+/** @param {Figures} interval @returns {Bar} */
+function barOfCalls({ calls, errors, servedFromMemory }) {
+  return { failed: calls, recycled: calls - errors, "by-app": calls - errors - servedFromMemory };
+}
+
+/** @param {Figures} interval @returns {Bar} */
+function barOfLatency({ maxMs, avgMs }) {
+  return { slowest: maxMs, "by-app": avgMs };
+}
+
+/** @param {HTMLElement} chart @param {Bar[]} bars */
+function drawBars(chart, bars) {
   const top = Math.max(...bars.flatMap(Object.values));
   const step = CHART.width / bars.length;
   const rects = [];
-  for (const [index, heights] of bars.entries()) {
-    for (const [series, value] of Object.entries(heights)) {
+  for (const [index, bar] of bars.entries()) {
+    for (const [series, value] of Object.entries(bar)) {
       if (value <= 0) continue;
       const height = Math.max(1, (CHART.height * value) / top);
       const y = CHART.height - height;

@@ -14,19 +14,24 @@ pub(super) fn page() -> Response {
     PAGE.response()
 }
 
-/// Joined into one script, which begins to run in the last.
-const SCRIPT: &str = concat!(
+/// Each imports only those above it. `shapes.d.ts` has the types of what the app sends them.
+const MODULES: &str = concat!(
     include_str!("elements.js"),
+    include_str!("words.js"),
+    include_str!("lists.js"),
+    include_str!("server.js"),
     include_str!("values.js"),
     include_str!("stories.js"),
-    include_str!("writes.js"),
+    include_str!("telling.js"),
+    include_str!("events.js"),
+    include_str!("sync.js"),
+    include_str!("summary.js"),
     include_str!("steps.js"),
     include_str!("review.js"),
+    include_str!("writes.js"),
     include_str!("figures.js"),
     include_str!("tools.js"),
-    include_str!("events.js"),
-    include_str!("server.js"),
-    include_str!("session.js"),
+    include_str!("page.js"),
 );
 
 const STYLE: &str =
@@ -41,8 +46,9 @@ struct Page {
 
 impl Page {
     fn assemble() -> Self {
-        // A browser hashes these with Unix line ends, whichever the checkout has.
-        let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
+        // A browser hashes both with Unix line ends, whichever the checkout has.
+        let style = STYLE.replace("\r\n", "\n");
+        let script = one_script();
         let [style_hash, script_hash] =
             [&style, &script].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
         // With no trusted types, the browser refuses to turn any string into markup.
@@ -73,4 +79,10 @@ impl Page {
         }
         response
     }
+}
+
+/// Joined, the modules share a scope and need no imports. Each import must fit on one line.
+fn one_script() -> String {
+    let lines: Vec<_> = MODULES.lines().filter(|line| !line.starts_with("import ")).collect();
+    lines.join("\n")
 }

@@ -5,13 +5,18 @@ const ENDPOINT = location.origin + location.pathname.replace(/\/ui\/*$/, "");
 const PATIENCE_S = 15;
 
 /** Only here: storage would be open to the app's own pages, which share this origin. */
-const operator = { key: "" };
+let operatorKey = "";
 
-class KeyRefused extends Error {}
+export class KeyRefused extends Error {}
+
+/** @param {string} key */
+export function useKey(key) {
+  operatorKey = key;
+}
 
 /** @param {string} path @param {object} [body] */
-async function ask(path, body) {
-  const stray = operator.key.match(/[^ -~]/u);
+export async function ask(path, body) {
+  const stray = operatorKey.match(/[^ -~]/u);
   if (stray) {
     throw new KeyRefused(
       `The key has the character ${stray[0]} in it. Paste it again, with no quotes around it.`,
@@ -33,7 +38,7 @@ async function send(path, body) {
   const signal = AbortSignal.timeout(PATIENCE_S * 1000);
   try {
     return await fetch(`${ENDPOINT}/${path}`, {
-      headers: { "x-sparda-key": operator.key, "content-type": "application/json" },
+      headers: { "x-sparda-key": operatorKey, "content-type": "application/json" },
       // A redirect would take the key along.
       redirect: "error",
       signal,
@@ -48,10 +53,11 @@ async function send(path, body) {
 /** @param {string} words The server's. */
 function explainRefusedKey(words) {
   if (!words.includes("has been given none")) return "That is not the operator key.";
-  return "The app has no operator key, so nobody can sign in. Set SPARDA_OPERATOR_KEY and restart it, or run `cargo sparda init`.";
+  const remedy = "Set SPARDA_OPERATOR_KEY and restart it, or run `cargo sparda init`.";
+  return `The app has no operator key, so nobody can sign in. ${remedy}`;
 }
 
 /** @param {unknown} error */
-function reason(error) {
+export function reason(error) {
   return error instanceof Error ? error.message : `${error}`;
 }

@@ -1,52 +1,62 @@
 // How each tool is now, and its figures.
 
-/**
- * @typedef {{name: string, route: string?, writes: boolean, disabled: string?}} Tool
- * @typedef {{reason: string, retryInMs: number, scope: string, callers?: string[]}} Quarantine
- * @typedef {{word: string, tone: string, why?: string}} Condition
- * @typedef {Tool & {figures?: Figures, condition: Condition}} ToolRow
- */
+import { badge, byId, cell, code, fill, make } from "./elements.js";
+import { figure, sentToApp } from "./figures.js";
+import { Panel } from "./lists.js";
+import { count, duration, time } from "./words.js";
+
+/** @import { Tone } from "./elements.js" */
+/** @typedef {{word: string, tone: Tone, why?: string}} Condition */
+/** @typedef {Tool & {figures?: Figures, condition: Condition, remarks: string[]}} ToolRow */
 
 /** In the order in which tools are listed. */
-const CONDITIONS = ["Quarantined", "Failing", "Ready to retry", "Healthy", "Idle", "Disabled"];
-const TROUBLES = CONDITIONS.slice(0, 3);
+const TROUBLES = ["Quarantined", "Failing", "Ready to retry"];
+const CONDITIONS = [...TROUBLES, "Healthy", "Idle", "Disabled"];
 
-const toolsPanel = new Panel("tools", 15);
+const toolsPanel = new Panel("tools", 12, drawToolRows, wordsOfTool);
 
 /** @param {Board} board */
-function drawTools(board) {
-  // A tool may be named like a member that every object has.
-  const stats = new Map(Object.entries(board.stats));
-  const quarantines = new Map(Object.entries(board.quarantine));
-  const rows = board.tools.map((tool) => {
-    const figures = stats.get(tool.name);
-    return { ...tool, figures, condition: conditionOf(tool, figures, quarantines.get(tool.name)) };
-  });
-  rows.sort((a, b) => rank(a) - rank(b) || (b.figures?.calls ?? 0) - (a.figures?.calls ?? 0));
+export function drawTools(board) {
+  const rows = board.tools.map((tool) => rowOf(tool, board));
+  rows.sort((a, b) => rank(a) - rank(b) || callsOf(b) - callsOf(a));
   drawHealth(rows);
-  const shown = toolsPanel.choose(rows, "The app has no tools.", wordsOfTool);
-  fill(byId("tools"), ...shown.map((row) => drawTool(row, board)));
+  toolsPanel.show(rows, "The app has no tools.");
 }
 
-/** @param {ToolRow} row */
-function rank({ condition }) {
-  return CONDITIONS.indexOf(condition.word);
+/** @param {Tool} tool @param {Board} board @returns {ToolRow} */
+function rowOf(tool, { stats, quarantine, purity, recycling }) {
+  const remarks = [tool.route ?? "external"];
+  if (tool.writes) remarks.push("write");
+  if (entryOf(tool, purity)?.class === "volatile") {
+    remarks.push("not recycled: it changes by itself");
+  }
+  if (entryOf(tool, recycling.suggestions)) remarks.push("stable enough for recycle_ms");
+  const figures = entryOf(tool, stats);
+  const condition = conditionOf(tool, figures, entryOf(tool, quarantine));
+  return { ...tool, figures, condition, remarks };
 }
 
-/** @param {ToolRow} row */
-function wordsOfTool({ name, route, condition }) {
-  return `${name} ${route} ${condition.word}`;
+/**
+ * A tool may be named like a member that every object has, such as `constructor`.
+ * @template T
+ * @param {Tool} tool @param {Record<string, T>} byTool
+ */
+function entryOf({ name }, byTool) {
+  return Object.hasOwn(byTool, name) ? byTool[name] : undefined;
 }
 
-/** @param {Tool} tool @param {Figures} [figures] @param {Quarantine} [quarantine] @returns {Condition} */
+/**
+ * @param {Tool} tool @param {Figures} [figures] @param {Quarantine} [quarantine]
+ * @returns {Condition}
+ */
 function conditionOf({ disabled }, figures, quarantine) {
   const { answeredAt = 0, failedAt = 0 } = figures ?? {};
   if (disabled) return { word: "Disabled", tone: "quiet", why: disabled };
   if (quarantine?.retryInMs) {
-    const { reason, retryInMs, scope, callers = [] } = quarantine;
+    const { retryInMs, scope, callers = [] } = quarantine;
     const whom = scope === "all" ? "everyone" : count(callers.length, "caller");
-    const why = `${reason} It is closed to ${whom} for ${Math.ceil(retryInMs / 1000)} s more.`;
-    return { word: "Quarantined", tone: "bad", why };
+    const closed = `It is closed to ${whom} for ${Math.ceil(retryInMs / 1000)} s more.`;
+    return { word: "Quarantined", tone: "bad", why: `${quarantine.reason} ${closed}` };
   }
   if (failedAt > answeredAt && quarantine) {
     const why = "Its quarantine is over. The next call will show whether it has recovered.";
@@ -58,52 +68,62 @@ function conditionOf({ disabled }, figures, quarantine) {
   return answeredAt ? { word: "Healthy", tone: "good" } : { word: "Idle", tone: "quiet" };
 }
 
+/** @param {ToolRow} row */
+function rank({ condition }) {
+  return CONDITIONS.indexOf(condition.word);
+}
+
+/** @param {ToolRow} row */
+function callsOf({ figures }) {
+  return figures?.calls ?? 0;
+}
+
+/** @param {ToolRow} row */
+function wordsOfTool({ name, condition, remarks }) {
+  return [name, condition.word, ...remarks].join(" ");
+}
+
 /** @param {ToolRow[]} rows */
 function drawHealth(rows) {
   const enabled = rows.filter((row) => !row.disabled);
-  const troubled = rows.filter((row) => TROUBLES.includes(row.condition.word));
+  const troubles = rows.map((row) => row.condition).filter(({ word }) => TROUBLES.includes(word));
   const badges = make("p", "");
-  for (const [word, tools] of Map.groupBy(troubled, (row) => row.condition.word)) {
-    badges.append(
-      badge(`${tools.length} ${word.toLowerCase()}`, tools[0]?.condition.tone ?? ""),
-      " ",
-    );
+  for (const [word, alike] of Map.groupBy(troubles, (trouble) => trouble.word)) {
+    badges.append(badge(`${alike.length} ${word.toLowerCase()}`, alike[0]?.tone ?? "bad"), " ");
   }
-  if (!troubled.length) badges.append(badge("No tool is failing", "good"));
+  if (!troubles.length) badges.append(badge("No tool is failing", "good"));
+
+  const serving = `${enabled.length - troubles.length} of ${enabled.length}`;
   const writes = count(enabled.filter((row) => row.writes).length, "write");
   const disabled = count(rows.length - enabled.length, "tool");
-  fill(
-    byId("health"),
-    ...figure(`${enabled.length - troubled.length} of ${enabled.length}`, "tools in service"),
-    badges,
-    make("p", "", `${writes} enabled, ${disabled} disabled.`),
-  );
+  const choices = make("p", "", `${writes} enabled, ${disabled} disabled.`);
+  fill(byId("health"), figure(serving, "tools in service"), badges, choices);
 }
 
-/** @param {ToolRow} row @param {Board} board */
-function drawTool({ name, route, writes, figures, condition }, board) {
-  const about = [route ?? "external"];
-  if (writes) about.push("write");
-  if (board.purity[name]?.class === "volatile") about.push("not recycled: it changes by itself");
-  if (Object.hasOwn(board.recycling.suggestions, name)) about.push("stable enough for recycle_ms");
-  const tool = cell("", make("code", "", name), make("small", "", about.join(" · ")));
+/** @param {HTMLElement} table @param {ToolRow[]} rows */
+function drawToolRows(table, rows) {
+  fill(table, ...rows.map(drawTool));
+}
+
+/** @param {ToolRow} row */
+function drawTool({ name, figures, condition, remarks }) {
+  const tool = cell("", code(name), make("small", "", remarks.join(" · ")));
   if (condition.why) tool.append(make("small", condition.tone, condition.why));
 
-  const errors = cell("Errors", amount(figures?.errors));
-  if (figures?.refused) errors.append(make("small", "", `${amount(figures.refused)} refused`));
-  return make(
-    "tr",
-    "",
+  const errors = cell("Errors", unlessZero(figures?.errors));
+  if (figures?.refused) errors.append(make("small", "", `${unlessZero(figures.refused)} refused`));
+  const cells = [
     tool,
     cell("", badge(condition.word, condition.tone)),
-    cell("Calls", amount(figures?.calls)),
+    cell("Calls", unlessZero(figures?.calls)),
     errors,
-    cell("Recycled", amount(figures?.servedFromMemory)),
+    cell("Recycled", unlessZero(figures?.servedFromMemory)),
     cell("Mean", figures && sentToApp(figures) ? duration(figures.avgMs) : ""),
-  );
+  ];
+  return make("tr", "", ...cells);
 }
 
-/** @param {number} [number] */
-function amount(number) {
-  return number ? number.toLocaleString() : "";
+/** @param {number} [amount] */
+function unlessZero(amount) {
+  return amount ? amount.toLocaleString() : "";
 }

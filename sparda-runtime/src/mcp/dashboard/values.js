@@ -1,19 +1,34 @@
 // Shows JSON text. It is never given to `JSON.parse`, which would round its numbers and turn the
 // escapes that make it inert back into the characters that hide or reorder text.
 
+import { focusOn, isolated, make } from "./elements.js";
+import { paged } from "./lists.js";
+import { count } from "./words.js";
+
+/** @import { Content } from "./elements.js" */
+
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
 /** An escape, a run of blanks that is too long to count by eye, or a long run of anything else. */
-const UNUSUAL = /(\\u[0-9a-fA-F]{4}|\\.)|( {4,}|([^\\])\3{40,})/gu;
+const UNUSUAL = /(\\u[0-9a-fA-F]{4}|\\.)| {4,}|([^\\])\2{40,}/gu;
 /** @type {Record<string, string>} */
 const ESCAPED_FOR_JSON_ONLY = { '\\"': '"', "\\\\": "\\", "\\/": "/" };
 
-const LONGEST_TEXT = 400;
+/** The first 400 characters, so that a cut comes after a whole escape and a whole character. */
+const START_OF_TEXT = /^(?:\\u.{4}|\\.|.){0,400}/u;
+
 const FIRST_ITEMS = 12;
+const FIRST_LINES = 200;
 
-/** @typedef {string | {open: string, entries: {key?: string, value: Tree}[]}} Tree A string is one token. */
+/**
+ * One token, or else a list or an object with its opening bracket.
+ * @typedef {string | {open: string, entries: {key?: string, value: Tree}[]}} Tree
+ */
 
-/** A value as a person would write it down: text without its quotes, and lists as lists. @param {string} json */
-function jsonValue(json) {
+/**
+ * A value as a person would write it down: text without its quotes, and lists as lists.
+ * @param {string} json
+ */
+export function jsonValue(json) {
   const tokens = (json.match(JSON_TOKEN) ?? []).filter((token) => token !== "," && token !== ":");
   return drawTree(readTree(tokens.reverse()));
 }
@@ -39,7 +54,7 @@ function drawTree(tree) {
   if (!tree.entries.length) return make("code", "literal", tree.open === "[" ? "[]" : "{}");
   const list = tree.open === "[" ? make("ol", "items") : make("ul", "members");
   const more = paged(list, tree.entries, FIRST_ITEMS, ({ key, value }) => {
-    const name = key ? [make("span", "quiet", drawText(key.slice(1, -1))), " "] : [];
+    const name = key ? [make("span", "quiet", drawText(key.slice(1, -1)), ":"), " "] : [];
     return [make("li", "", ...name, drawTree(value))];
   });
   return make("div", "", list, more);
@@ -49,10 +64,9 @@ function drawTree(tree) {
 function drawText(escaped) {
   if (!escaped.trim()) return mark(escaped ? count(escaped.length, "space") : "empty text");
   const text = make("bdi", "text");
-  // The cut comes after a whole escape and a whole character.
-  const start = escaped.match(new RegExp(String.raw`^(?:\\u.{4}|\\.|.){0,${LONGEST_TEXT}}`, "u"));
-  text.append(marked(start?.[0] ?? "", asWritten));
-  if (start?.[0] === escaped) return text;
+  const start = escaped.match(START_OF_TEXT)?.[0] ?? "";
+  text.append(marked(start, asWritten));
+  if (start === escaped) return text;
 
   const more = make("button", "more", `Show all ${count(escaped.length, "character")}`);
   more.onclick = () => {
@@ -65,47 +79,62 @@ function drawText(escaped) {
 
 /** @param {string} sequence An escape. @returns {Content} */
 function asWritten(sequence) {
-  if (sequence === "\\n") return make("span", "mark line-break", "↵");
+  if (sequence === "\\n") return make("span", "line-break", mark("↵"));
   return ESCAPED_FOR_JSON_ONLY[sequence] ?? mark(sequence);
 }
 
-/** `escaped` with its long runs counted. @param {string} escaped @param {(sequence: string) => Content} drawEscape */
+/**
+ * `escaped` with its long runs counted.
+ * @param {string} escaped @param {(sequence: string) => Content} drawEscape
+ */
 function marked(escaped, drawEscape) {
   const parts = new DocumentFragment();
   let copied = 0;
-  for (const { 0: found, 1: sequence, 3: repeated, index } of escaped.matchAll(UNUSUAL)) {
-    parts.append(escaped.slice(copied, index));
+  for (const match of escaped.matchAll(UNUSUAL)) {
+    const [found, sequence, repeated] = match;
+    parts.append(escaped.slice(copied, match.index));
     if (sequence) parts.append(drawEscape(sequence));
     else if (repeated) parts.append(mark(`${found.length / repeated.length} times ${repeated}`));
     else parts.append(mark(count(found.length, "space")));
-    copied = index + found.length;
+    copied = match.index + found.length;
   }
   parts.append(escaped.slice(copied));
   return parts;
 }
 
-/** Words of the page's own among an agent's, which no text can imitate. @param {string} words */
-function mark(words) {
+/**
+ * Words of the page's own among an agent's, which no text can imitate.
+ * @param {string} words
+ */
+export function mark(words) {
   return make("span", "mark", words);
 }
 
-/** @param {SentRequest} request */
-function exactRequest({ method, path, headers = {}, body }) {
+/** @param {StepRequest} request */
+export function exactRequest({ method, path, headers = {}, body }) {
   const lines = [[isolated(`${method} ${path}`)]];
   for (const [name, value] of Object.entries(headers)) lines.push([isolated(`${name}: ${value}`)]);
   const pre = make("pre", "");
   const all = body === null ? lines : [...lines, [], ...indented(body)];
-  const more = paged(pre, all, 200, (line) => [make("span", "", ...line.map(exactToken), "\n")]);
+  const more = paged(pre, all, FIRST_LINES, (line) => [
+    make("span", "", ...line.map(exactToken), "\n"),
+  ]);
   return make("div", "", pre, more);
 }
 
-/** Each string is laid out apart, so that keys and values keep their order. @param {Content} token */
+/**
+ * Each string is laid out apart, so that keys and values keep their order.
+ * @param {Content} token
+ */
 function exactToken(token) {
   if (typeof token !== "string" || !token.startsWith('"')) return token;
   return make("span", "", '"', isolated(marked(token.slice(1, -1), String)), '"');
 }
 
-/** The tokens of each line. @param {string} json */
+/**
+ * The tokens of each line.
+ * @param {string} json
+ */
 function indented(json) {
   /** @type {string[][]} */
   const lines = [[]];

@@ -1,42 +1,63 @@
 // The lists of writes. They move as writes come and go, so nothing is decided in them: a row only
 // opens the review.
 
-const waitingPanel = new Panel("waiting", 5);
-const recentPanel = new Panel("recent", 5);
+import { badge, byId, code, fill, isolated, make } from "./elements.js";
+import { Panel } from "./lists.js";
+import { openReview } from "./review.js";
+import { askedAt, hasEnded, isPlan, isWaiting, latest, stateOf, stories } from "./stories.js";
+import { callerOf, expiryOf, riskBadge, STATES, stateBadge, statusOf, titleOf } from "./telling.js";
+import { count, time } from "./words.js";
 
-/** @param {string} [problem] Why the writes could not be listed. @returns {number} How many wait. */
-function drawWrites(problem) {
+/** @import { Story } from "./stories.js" */
+
+const waitingPanel = new Panel("waiting", 5, drawRows, wordsOfStory);
+const recentPanel = new Panel("recent", 5, drawRows, wordsOfStory);
+
+/** @param {Board} board @returns {number} How many wait. */
+export function drawWrites({ writesProblem }) {
   const all = [...stories.values()];
-  const waiting = all.filter(isWaiting).sort((a, b) => askedAt(a) - askedAt(b));
-  const recent = all.filter((story) => !isWaiting(story)).sort(byUrgency);
-  const none = problem ? "The waiting writes cannot be listed." : "No write is waiting.";
-  drawRows(byId("waiting"), waitingPanel.choose(waiting, none, wordsOfStory));
-  drawRows(byId("recent"), recentPanel.choose(recent, "There are none yet.", wordsOfStory));
+  const waiting = all.filter(isWaiting).sort(byLongestWait);
+  const recent = all.filter((story) => !isWaiting(story)).sort(byNewest);
+  waitingPanel.show(waiting, writesProblem ? "They cannot be listed." : "No write is waiting.");
+  recentPanel.show(recent, "There are none yet.");
   fill(byId("waiting-count"), waiting.length ? badge(count(waiting.length, "write"), "warn") : "");
   byId("waiting-card").classList.toggle("calling", waiting.length > 0);
   return waiting.length;
 }
 
-/** @param {Story} story */
-function isWaiting(story) {
-  return story.live?.state === "waiting";
+/**
+ * Those that an agent has only previewed come last, since it may never want them.
+ * @param {Story} a @param {Story} b
+ */
+function byLongestWait(a, b) {
+  return Number(b.live?.isAsked) - Number(a.live?.isAsked) || askedAt(a) - askedAt(b);
 }
 
-/** Those that can still be stopped come first, then the newest. @param {Story} a @param {Story} b */
-function byUrgency(a, b) {
-  return Number(hasEnded(a)) - Number(hasEnded(b)) || (latest(b)?.ts ?? 0) - (latest(a)?.ts ?? 0);
+/**
+ * Those that can still be stopped come first.
+ * @param {Story} a @param {Story} b
+ */
+function byNewest(a, b) {
+  return Number(hasEnded(a)) - Number(hasEnded(b)) || movedAt(b) - movedAt(a);
+}
+
+/** @param {Story} story */
+function movedAt(story) {
+  return latest(story)?.ts ?? askedAt(story);
 }
 
 /** @param {Story} story */
 function wordsOfStory(story) {
   const { tool, request, record } = story.label;
   const { risk, sets } = story.live ?? {};
-  return [STATES[stateOf(story)].word, callerOf(story), tool, request, record, risk, sets].join(
-    " ",
-  );
+  const state = STATES[stateOf(story)].word;
+  return [state, callerOf(story), tool, request, record, risk, sets].join(" ");
 }
 
-/** A row and its button are kept, so that they keep the focus. @param {HTMLElement} list @param {Story[]} shown */
+/**
+ * A row and its button are kept from one refresh to the next, so that they keep the focus.
+ * @param {HTMLElement} list @param {Story[]} shown
+ */
 function drawRows(list, shown) {
   const focused = document.activeElement;
   const hadFocus = list.contains(focused);
@@ -47,11 +68,7 @@ function drawRows(list, shown) {
   for (const [index, story] of shown.entries()) {
     const row = document.getElementById(rowId(story)) ?? newRow(story);
     if (list.children[index] !== row) list.insertBefore(row, list.children[index] ?? null);
-    const [about, button] = row.children;
-    if (about) fill(about, ...describeRow(story));
-    if (!button) continue;
-    fill(button, isWaiting(story) ? "Review" : "Open");
-    button.classList.toggle("primary", isWaiting(story));
+    updateRow(row, story);
   }
   if (hadFocus && document.activeElement !== focused) {
     const isStillHere = focused instanceof HTMLElement && focused.isConnected;
@@ -70,36 +87,57 @@ function newRow(story) {
   about.id = `about-${story.label.id}`;
   const button = make("button", "");
   button.setAttribute("aria-describedby", about.id);
-  button.onclick = () => openReview(story);
+  button.onclick = () => {
+    const wasWaiting = isWaiting(story);
+    openReview(story, () => focusAfterReview(story, wasWaiting));
+  };
   const row = make("li", "", about, button);
   row.id = rowId(story);
   return row;
 }
 
+/** @param {HTMLElement} row @param {Story} story */
+function updateRow(row, story) {
+  const [about, button] = row.children;
+  if (!about || !button) return;
+  fill(about, ...describeRow(story));
+  fill(button, isWaiting(story) ? "Review" : "Open");
+  button.classList.toggle("primary", isWaiting(story));
+}
+
 /** @param {Story} story */
 function describeRow(story) {
-  const { label, live } = story;
-  const isPlan = (label.steps ?? 1) > 1;
-  const tag = live && isWaiting(story) ? riskBadge(live.risk) : stateBadge(story);
+  const waiting = isWaiting(story) ? story.live : null;
+  const tag = waiting ? riskBadge(waiting.risk) : stateBadge(story);
   const lines = [make("p", "title", tag, " ", ...titleOf(story))];
-  if (isPlan || label.record) {
-    lines.push(make("small", "", isPlan ? "Starts with " : "", make("code", "", label.request)));
-  }
-  if (live && isWaiting(story)) {
-    const sets = live.sets.map(([field, value]) =>
-      make("li", "", make("span", "quiet", isolated(field)), " ", isolated(value)),
-    );
-    lines.push(make("ul", "members", ...sets));
-    lines.push(...live.notes.map((note) => make("p", "warn", note)));
+  const request = code(story.label.request);
+  if (isPlan(story)) lines.push(make("small", "", "Starts with ", request));
+  else if (story.label.record) lines.push(make("small", "", request));
+
+  if (waiting) {
+    lines.push(make("ul", "members", ...waiting.sets.map(drawSetting)));
+    lines.push(...waiting.notes.map((note) => make("p", "warn", note)));
   } else {
     lines.push(make("p", "", statusOf(story)));
   }
-  const who = make("small", "", isolated(callerOf(story)), ` · ${time(askedAt(story))}`);
-  if (live && live.state !== "running") who.append(` · expires in ${timeLeft(live.expiresInMs)}`);
-  return [...lines, who];
+
+  const when = time(waiting ? askedAt(story) : movedAt(story));
+  const footnote = make("small", "", isolated(callerOf(story)));
+  for (const fact of [when, expiryOf(story)]) {
+    if (fact) footnote.append(" · ", make("span", "whole", fact));
+  }
+  return [...lines, footnote];
 }
 
-/** After a review, the keyboard goes on from its row, or else from the next write that waits. @param {Story} story @param {boolean} wasWaiting */
+/** @param {[string, string]} setting */
+function drawSetting([field, value]) {
+  return make("li", "", make("span", "quiet", isolated(field), ":"), " ", isolated(value));
+}
+
+/**
+ * The keyboard goes on from the write's row or, once that is decided, from the next that waits.
+ * @param {Story} story @param {boolean} wasWaiting
+ */
 function focusAfterReview(story, wasWaiting) {
   const own = document.getElementById(rowId(story));
   const row = wasWaiting && !isWaiting(story) ? byId("waiting").firstElementChild : own;

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { describe, type TestContext, test } from "node:test";
 import { credentials, startShop, tokens } from "../support/apps.ts";
 import { type Desk, KEYBOARD, LAPTOP, MONITOR, Operator, PHONE } from "./operator.ts";
+import { CROWD, proxyWith } from "./proxy.ts";
 import {
   agentOf,
   askFor,
@@ -26,7 +27,7 @@ async function start(t: TestContext, desk: Desk, env: Record<string, string> = {
 }
 
 for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
-  describe(desk.name, { concurrency: 3 }, () => {
+  describe(desk.name, { concurrency: 4 }, () => {
     test("the decision on a long order is always in view", async (t) => {
       const { agent, operator } = await start(t, desk);
       const confirm = await askToOrder(agent, 9);
@@ -38,7 +39,7 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
       await operator.press(operator.button("Exact requests"));
       const [line, body] = (await operator.dialog.locator("pre").innerText()).split("\n\n");
       assert.equal(line, "POST /api/v1/orders");
-      assert.deepEqual(JSON.parse(body ?? "").lines[8], { product_id: 2009, quantity: 3 });
+      assert.deepEqual(JSON.parse(body ?? "").lines[8], { product_id: 2010, quantity: 3 });
       for (const name of ["Approve", "Refuse", "Close"]) {
         await operator.assertInView(operator.button(name));
       }
@@ -176,7 +177,9 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
       const stale = /^Stale PATCH \S+30005.*changed after the preview: note\..*Harbour Café/;
       await operator.rows(RECENT, failed).waitFor();
       await operator.press(operator.rows(RECENT, stale).getByRole("button"));
-      assert.match(await operator.dialog.innerText(), /Approved by the operator.*was not sent/s);
+      const told = /side door\s+Ring twice.*Approved by the operator.*Nothing was sent/s;
+      assert.match((await operator.dialog.innerText()).replaceAll(/Old |New /g, ""), told);
+      assert.equal(await operator.button(/Approve|Refuse/).count(), 0);
       await operator.assertAccessible();
     });
 
@@ -186,13 +189,13 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
       await setCarrier(shop, { down: true });
       for (let repeat = 0; repeat < 10; repeat++) await agent.call(QUOTE, { id: 30005 });
       const calls = operator.region("Calls");
-      await calls.getByText("10 errors, of which SPARDA refused 7. 0 previews.").waitFor();
+      await calls.getByText("10 errors (7 refused by SPARDA), 0 previews.").waitFor();
       assert.equal(await calls.locator(".figure").innerText(), "11");
 
       await askToNote(agent, 30005, "Ring twice");
       await agent.call("get_orders_by_id", { id: "first" });
       await agent.call("sparda", { action: "run", command: "get_orders_by_id", args: {} });
-      await calls.getByText("12 errors, of which SPARDA refused 9. 1 preview.").waitFor();
+      await calls.getByText("12 errors (9 refused by SPARDA), 1 preview.").waitFor();
       assert.equal(await calls.locator(".figure").innerText(), "14");
     });
 
@@ -205,7 +208,9 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
         const orders = index === 0 ? 6 : 7;
         for (let lines = 1; lines <= orders; lines++) await askToOrder(customer, lines);
       }
-      await operator.region(WAITING).getByText("21 writes").waitFor();
+      await (await askToNote(agent, 30005, "The agent waits for this one"))();
+      await operator.rows(WAITING).first().getByText("The agent waits for this one").waitFor();
+      await operator.region(WAITING).getByText("22 writes").waitFor();
       await operator.rows(WAITING, "99999").getByText("Its target does not exist.").waitFor();
       await operator.press(operator.region(WAITING).getByRole("button", { name: "Show more" }));
 
@@ -213,14 +218,18 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
       const facts = rows.map((row) => /a list of (\d)([\p{L} ]+).* · \d+:\d\d:\d\d/u.exec(row));
       assert.equal(new Set(facts.map((fact) => fact?.slice(1).join())).size, 20, rows.join("\n"));
       await operator.type(operator.page.getByLabel("Filter the waiting writes"), "corner");
-      await operator.region(WAITING).getByText("7 of 21 match.").waitFor();
+      await operator.region(WAITING).getByText("7 of 22 match.").waitFor();
       await operator.assertAccessible();
     });
 
     test("a bad key, no key and an outage are each explained", async (t) => {
-      const { shop, operator } = await start(t, desk);
+      const { shop, agent, operator } = await start(t, desk);
       const alert = operator.page.getByRole("alert");
+      await askToNote(agent, 30005, "Ring twice");
+      await operator.review("30005");
       await shop.stop();
+      await operator.dialog.getByText("The app is not answering.").waitFor();
+      await operator.close();
       await alert.getByText(/The app is not answering.*what was true at/).waitFor();
       await operator.page.getByRole("status").getByText("Out of date").waitFor();
       await startShop(t, { SHOP_PORT: shop.mcp.port, SPARDA_OPERATOR_KEY: shop.operatorKey });
@@ -232,7 +241,9 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
       await operator.signIn(shop.key);
       await alert.getByText("That is not the operator key.").waitFor();
 
-      const keyless = await startShop(t, { SPARDA_OPERATOR_KEY: "" });
+      // A debug build would make itself a key, if it had a folder to keep one in.
+      const env = { SPARDA_OPERATOR_KEY: "", SPARDA_STATE_DIR: "/dev/null/state" };
+      const keyless = await startShop(t, env);
       await operator.page.goto(`${keyless.mcp}/ui`);
       await operator.signIn(shop.operatorKey);
       await alert.getByText("The app has no operator key").waitFor();
@@ -264,3 +275,13 @@ for (const desk of [PHONE, LAPTOP, MONITOR, KEYBOARD]) {
     });
   });
 }
+
+test("an external server that does not work is announced", async (t) => {
+  const upstreams = {
+    it: { command: "node", args: [CROWD], trustReadOnlyHints: true },
+    broken: { command: "node", args: ["--eval", "process.exit(3)"] },
+  };
+  const { address } = await proxyWith(t, { upstreams }, "it_tool_999");
+  const { page } = await Operator.signedIn(t, address);
+  await page.getByRole("alert").getByText("The external server broken is not working:").waitFor();
+});
