@@ -79,7 +79,7 @@ fn assemble(tools: &Tools, app: Box<dyn App>) -> Result<Served, SetupError> {
 
     #[cfg_attr(not(feature = "redis"), expect(unused_mut))]
     let mut extras = Extras {
-        store: Arc::new(LocalStore::new(limits)),
+        store: Arc::new(LocalStore::new(room.clone())),
         feed: events.clone(),
         roaming: None,
         reporters: Vec::new(),

@@ -77,8 +77,11 @@ fn grow<T>(items: &mut Vec<T>, more: usize, limit: usize) {
 }
 
 fn mapped<T>(capacity: usize) -> Vec<T> {
-    let mut items = Vec::with_capacity(capacity.max(ALWAYS_MAPPED.div_ceil(size_of::<T>())));
+    let mut items = Vec::new();
+    // Under a cap on what is reserved, there may be room only for the size that is needed.
+    let _ = items.try_reserve_exact(capacity.max(ALWAYS_MAPPED.div_ceil(size_of::<T>())));
     items.shrink_to(capacity);
+    items.reserve_exact(capacity);
     items
 }
 

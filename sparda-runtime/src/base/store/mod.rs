@@ -10,7 +10,7 @@ use sparda_core::config::Limits;
 
 pub(crate) use self::local::LocalStore;
 
-use super::{caller::Principal, refusal::Refusal};
+use super::{caller::Principal, refusal::Refusal, room};
 
 /// The most that the values of one table may weigh.
 pub(crate) const TABLE_BYTES: usize = 32 << 20;
@@ -117,12 +117,18 @@ pub(crate) enum StoreError {
         "Too many writes await confirmation (limits.pendingWrites). Confirm them, or let them expire."
     )]
     Full,
+    #[error(transparent)]
+    Busy(#[from] room::Full),
     #[error("The state that writes depend on is unavailable: {0}")]
     Unavailable(String),
 }
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        Self::new(if matches!(error, StoreError::Full) { 429 } else { 503 }, error)
+        match error {
+            StoreError::Full => Self::new(429, error),
+            StoreError::Busy(full) => full.into(),
+            StoreError::Unavailable(_) => Self::new(503, error),
+        }
     }
 }

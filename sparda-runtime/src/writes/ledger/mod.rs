@@ -204,7 +204,8 @@ fn put(pending: &Pending) -> Change {
 }
 
 fn encode(value: &impl Serialize) -> Bytes {
-    json::to_string(value).into()
+    // Boxed, so that no spare capacity is kept with it.
+    json::to_string(value).into_bytes().into_boxed_slice().into()
 }
 
 fn decode<T: DeserializeOwned>(stored: &[u8]) -> Result<T, StoreError> {

@@ -9,11 +9,13 @@ use sparda::{
     Tools,
     manifest::{Argument, Body, Effect, Manifest, Method, Place, Route, Tool},
 };
+use sparda_core::config::Policy;
 use sparda_support::{AGENT_KEY, Client, Response, Scratch};
 use tokio::{runtime, task};
 
 use crate::calls::framing::through_rmcp;
 use crate::harness::{App, Process, assert_refused};
+use crate::writes::under;
 
 /// Asserts that a call makes no headway while the blocking pool is taken, though small calls do. So
 /// its work is not done on the runtime's one async thread.
@@ -154,6 +156,30 @@ async fn held_replies_count_too_and_give_way_to_calls() {
     let second_page = |name| app.client.call("user", json!({ "name": name, "_offset": 20 }));
     assert_refused(&second_page("a").await, 410, "no longer held");
     assert_eq!(second_page("l").await["status"], 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiting_writes_count_until_they_expire_and_leave_half_of_the_room() {
+    let router = Router::new().route("/users/{name}", get(async || Json("x".repeat(1_200_000))));
+    let app = App::around(router, |tools| {
+        let tools = under(Policy::Confirm)(tools).var("SPARDA_FLYWHEEL", "off");
+        tools.__configure(|c| c.limits.bytes_in_flight = 4 << 20)
+    });
+    let large_read = || app.client.call("user", json!({ "name": "a" }));
+    assert_eq!(large_read().await["status"], 200);
+
+    let note = json!({ "body": { "text": "x".repeat(40_000) } });
+    let refused = loop {
+        let answer = app.client.call("create_note", note.clone()).await;
+        if answer["status"] != 202 {
+            break answer;
+        }
+    };
+    assert_refused(&refused, 429, "limits.pendingWrites");
+    assert_refused(&large_read().await, 503, "limits.bytesInFlight");
+
+    tokio::time::sleep(Duration::from_secs(20 * 60)).await;
+    assert_eq!(large_read().await["status"], 200);
 }
 
 #[tokio::test]
