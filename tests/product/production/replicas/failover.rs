@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
-use lab::{Lab, Note};
+use lab::Lab;
 use serde_json::{Value, json};
 use sparda_core::config::Policy;
 use sparda_support::{Client, Scratch, eventually};
@@ -26,7 +26,7 @@ struct App {
 
 impl App {
     fn replica(&mut self, url: &str, variables: &[(&str, &str)]) -> Client {
-        self.lab.notes.lock().unwrap().entry(1).or_insert_with(Note::default);
+        self.lab.notes.lock().unwrap().entry(1).or_default();
         let folder = Scratch::default();
         let mounted = self.lab.mount(|tools| {
             let mut tools = folder.prepare(enable_writes(tools)).var("SPARDA_REDIS_URL", url);
