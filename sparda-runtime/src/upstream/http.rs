@@ -1,7 +1,7 @@
 //! The transport to a server over HTTP. It is rmcp's own, except that the reply to a call is read
 //! here, to count it as it arrives, and that every event takes the way through the intake.
 
-use std::{collections::HashMap, io, sync::Arc};
+use std::{collections::HashMap, future::poll_fn, io, sync::Arc, task::Poll};
 
 use futures_util::{
     StreamExt,
@@ -22,8 +22,8 @@ use rmcp::{
 };
 use sse_stream::{Sse, SseStream};
 
-use super::intake::{Dropped, Intake, LARGEST_PARSED};
-use crate::base::{buffer, json, room::Lease, text};
+use super::intake::{Dropped, Intake, LARGEST_PARSED, Screened};
+use crate::base::{buffer, json, offload, room::Lease, text};
 
 type Error = StreamableHttpError<reqwest::Error>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
@@ -118,19 +118,20 @@ impl Client {
         if status.is_success() && is_stream {
             return Ok(StreamableHttpPostResponse::Sse(self.events(response, id), None));
         }
-        let text = self.message(response, id).await?;
+        let screened = self.message(response, id).await?;
         let is_denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-        match serde_json::from_str(&text) {
+        match screened.parse() {
             Ok(message) if !is_denied => Ok(StreamableHttpPostResponse::Json(message, None)),
             _ => {
-                let words = format!("HTTP {status}: {}", text::excerpt(&text, 4096));
+                let words =
+                    format!("HTTP {status}: {}", text::excerpt(&screened.into_text(), 4096));
                 Err(Error::UnexpectedServerResponse(words.into()))
             }
         }
     }
 
     /// What rmcp is to read for a body that is one message.
-    async fn message(&self, mut response: Response, id: &str) -> reqwest::Result<String> {
+    async fn message(&self, mut response: Response, id: &str) -> reqwest::Result<Screened> {
         let mut arrival = Arrival::new(&self.intake);
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await? {
@@ -147,10 +148,18 @@ impl Client {
     fn events(&self, response: Response, id: &str) -> Events {
         let arrival = Arc::new(Mutex::new(Arrival::new(&self.intake)));
         let counter = arrival.clone();
-        let chunks = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(io::Error::other)?;
-            counter.lock().count(chunk.len()).map_err(io::Error::other)?;
-            io::Result::Ok(chunk)
+        let chunks = response.bytes_stream().then(move |chunk| {
+            let arrival = counter.clone();
+            async move {
+                let chunk = chunk.map_err(io::Error::other)?;
+                let was_large = arrival.lock().is_large();
+                arrival.lock().count(chunk.len()).map_err(io::Error::other)?;
+                if !was_large && arrival.lock().is_large() {
+                    // Whoever is reading gets the chance to go on elsewhere.
+                    tokio::task::yield_now().await;
+                }
+                io::Result::Ok(chunk)
+            }
         });
         let stream = CallStream {
             events: SseStream::from_bytes_stream(chunks).boxed(),
@@ -164,21 +173,27 @@ impl Client {
 
 /// The message that is arriving.
 struct Arrival {
-    room: usize,
+    bytes: usize,
+    largest: usize,
     lease: Lease,
     dropped: Option<Dropped>,
 }
 
 impl Arrival {
     fn new(intake: &Intake) -> Self {
-        Self { room: intake.largest, lease: intake.bytes_in_flight.overdraw(0), dropped: None }
+        let lease = intake.bytes_in_flight.overdraw(0);
+        Self { bytes: 0, largest: intake.largest, lease, dropped: None }
+    }
+
+    fn is_large(&self) -> bool {
+        self.bytes > offload::SMALL
     }
 
     fn count(&mut self, bytes: usize) -> Result<(), Dropped> {
-        if bytes > self.room {
+        if bytes > self.largest - self.bytes {
             return Err(*self.dropped.insert(Dropped::TooLarge));
         }
-        self.room -= bytes;
+        self.bytes += bytes;
         self.lease.grow_for_reply(bytes).map_err(|full| *self.dropped.insert(full.into()))
     }
 }
@@ -194,17 +209,28 @@ struct CallStream {
 impl CallStream {
     /// The next event, and the rest of the stream unless it has been dropped.
     async fn next(mut self) -> Option<(Result<Sse, SseError>, Option<Self>)> {
-        // An event's size is not known until it has been parsed.
-        let (event, rest) = self.intake.offload.drive(usize::MAX, self.events.into_future()).await;
-        self.events = rest;
+        // An event is parsed here for as long as it is small.
+        let small = poll_fn(|cx| match self.events.poll_next_unpin(cx) {
+            Poll::Pending if self.arrival.lock().is_large() => Poll::Ready(None),
+            polled => polled.map(Some),
+        });
+        let event = match small.await {
+            Some(event) => event,
+            None => {
+                let reading = self.intake.offload.drive(usize::MAX, self.events.into_future());
+                let (event, rest) = reading.await;
+                self.events = rest;
+                event
+            }
+        };
         let arrived = std::mem::replace(&mut *self.arrival.lock(), Arrival::new(&self.intake));
         if let Some(dropped) = arrived.dropped {
             let stand_in = self.intake.shelf.set_aside(&self.id, Err(dropped));
-            return Some((Ok(Sse::default().data(stand_in)), None));
+            return Some((Ok(Sse::default().data(stand_in.into_text())), None));
         }
         let mut event = event?;
         if let Ok(Sse { data: Some(data), .. }) = &mut event {
-            *data = self.intake.screen(std::mem::take(data), Ok(arrived.lease)).await;
+            *data = self.intake.screen(std::mem::take(data), Ok(arrived.lease)).await.into_text();
         }
         Some((event, Some(self)))
     }
@@ -217,7 +243,7 @@ fn screened(events: Events, intake: Intake) -> Events {
         async move {
             if let Ok(Sse { data: Some(data), .. }) = &mut event {
                 let lease = intake.bytes_in_flight.take_for_reply(data.len());
-                *data = intake.screen(std::mem::take(data), lease).await;
+                *data = intake.screen(std::mem::take(data), lease).await.into_text();
             }
             event
         }

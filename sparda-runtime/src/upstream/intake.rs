@@ -8,14 +8,13 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use rmcp::model::CallToolResult;
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{json, value::RawValue};
+use rmcp::model::{CallToolResult, ServerJsonRpcMessage, ServerResult};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::base::{
     crypto,
-    json::{self, raw},
+    json::{self, Scanner, raw},
     offload::Offload,
     room::{Full, Gauge, Lease},
 };
@@ -60,12 +59,48 @@ pub(super) enum Dropped {
     NoRoom(#[from] Full),
 }
 
+/// What rmcp is to read.
+pub(super) enum Screened {
+    /// It is empty if rmcp is to read nothing.
+    Text(String),
+    Ticket {
+        id: String,
+        ticket: String,
+    },
+}
+
+impl Screened {
+    pub(super) fn into_text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Ticket { id, ticket } => {
+                format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#, stand_in(&ticket))
+            }
+        }
+    }
+
+    /// A ticket is spared rmcp's trial of every kind of result, which costs as much as the request.
+    pub(super) fn parse(&self) -> serde_json::Result<ServerJsonRpcMessage> {
+        match self {
+            Self::Text(text) => serde_json::from_str(text),
+            Self::Ticket { id, ticket } => {
+                let result = ServerResult::CallToolResult(serde_json::from_str(&stand_in(ticket))?);
+                Ok(ServerJsonRpcMessage::response(result, serde_json::from_str(id)?))
+            }
+        }
+    }
+}
+
+fn stand_in(ticket: &str) -> String {
+    format!(r#"{{"content":[],"_meta":{{"{TICKET}":"{ticket}"}}}}"#)
+}
+
 impl Intake {
-    /// Returns what rmcp is to read in place of `message`, which is empty if it is to read nothing.
+    /// Returns what rmcp is to read in place of `message`.
     /// `lease` is the message's share of the bytes in flight.
-    pub(super) async fn screen(&self, message: String, lease: Result<Lease, Full>) -> String {
+    pub(super) async fn screen(&self, message: String, lease: Result<Lease, Full>) -> Screened {
         match self.offload.run(message.len(), move || sort(message)).await {
-            Sorted::ForRmcp(message) => message,
+            Sorted::ForRmcp(message) => Screened::Text(message),
             Sorted::ToolResult { id, text } => {
                 let kept = lease.map(|lease| ResultText { text, lease: Some(lease) });
                 self.shelf.set_aside(&id, kept.map_err(Dropped::NoRoom))
@@ -76,11 +111,10 @@ impl Intake {
 
 impl Shelf {
     /// Returns a response to the request with this `id`, which carries the ticket.
-    pub(super) fn set_aside(&self, id: &str, result: Result<ResultText, Dropped>) -> String {
+    pub(super) fn set_aside(&self, id: &str, result: Result<ResultText, Dropped>) -> Screened {
         let ticket = crypto::random_hex::<16>();
-        let stand_in = format!(r#"{{"content":[],"_meta":{{"{TICKET}":"{ticket}"}}}}"#);
-        self.0.lock().insert(ticket, (Instant::now(), result));
-        format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{stand_in}}}"#)
+        self.0.lock().insert(ticket.clone(), (Instant::now(), result));
+        Screened::Ticket { id: id.to_owned(), ticket }
     }
 
     /// Frees what nobody comes for.
@@ -106,27 +140,44 @@ enum Sorted {
     ForRmcp(String),
 }
 
-#[derive(Deserialize)]
+#[derive(Default)]
 struct Envelope<'a> {
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    method: Option<IgnoredAny>,
-    result: Option<&'a RawValue>,
+    id: Option<&'a str>,
+    method: Option<&'a str>,
+    result: Option<&'a str>,
+}
+
+impl<'a> Envelope<'a> {
+    fn read(message: &'a str) -> Option<Self> {
+        let mut envelope = Self::default();
+        let mut scanner = Scanner::new(message);
+        scanner.object(|key, scanner| {
+            let value = Some(scanner.value()?).filter(|value| *value != "null");
+            let slot = match &*raw::string(&format!("\"{key}\""))? {
+                "id" => &mut envelope.id,
+                "method" => &mut envelope.method,
+                "result" => &mut envelope.result,
+                _ => return Some(()),
+            };
+            std::mem::replace(slot, value).is_none().then_some(())
+        })?;
+        scanner.is_done().then_some(envelope)
+    }
 }
 
 fn sort(mut message: String) -> Sorted {
-    let Ok(envelope) = serde_json::from_str::<Envelope<'_>>(&message) else {
+    let Some(envelope) = Envelope::read(&message) else {
         // Its start may say what went wrong.
         message.truncate(message.floor_char_boundary(4096));
         return Sorted::ForRmcp(message);
     };
-    let id = envelope.id.map(|id| id.get().to_owned());
+    let id = envelope.id.map(str::to_owned);
     if let (Some(id), Some(result)) = (&id, envelope.result)
-        && is_tool_result(result.get())
+        && is_tool_result(result)
     {
         // In place, since a copy would need the room twice.
-        let start = result.get().as_ptr().addr() - message.as_ptr().addr();
-        message.truncate(start + result.get().len());
+        let start = result.as_ptr().addr() - message.as_ptr().addr();
+        message.truncate(start + result.len());
         message.drain(..start);
         return Sorted::ToolResult { id: id.clone(), text: message };
     }

@@ -64,7 +64,7 @@ async fn pass_lines(
         drop(arriving);
         let lease = intake.bytes_in_flight.take_for_reply(line.len());
         let decoded = intake.offload.run(line.len(), || String::from_utf8(line)).await;
-        let screened = intake.screen(decoded.unwrap_or_default(), lease).await;
+        let screened = intake.screen(decoded.unwrap_or_default(), lease).await.into_text();
         to_rmcp.write_all(screened.trim_end().as_bytes()).await?;
         to_rmcp.write_all(b"\n").await?;
     }
