@@ -36,11 +36,13 @@ const WORD_PIECES: &str = "eos bos pad unk max";
 ///
 /// This is for decisions that stand in someone's way, so `password_hint` and `page_token` pass.
 pub fn is_likely(name: &str) -> bool {
-    let letters = letters(name);
-    if letters == "session" {
+    spells_a_secret(&letters(name))
+}
+
+fn spells_a_secret(mut name: &str) -> bool {
+    if name == "session" {
         return true;
     }
-    let mut name = letters.as_str();
     while let Some(rest) = FORMATS.iter().find_map(|format| name.strip_suffix(format)) {
         name = rest;
     }
@@ -60,9 +62,9 @@ pub fn is_likely(name: &str) -> bool {
 /// too much costs little.
 pub fn is_possible(name: &str) -> bool {
     let name = letters(name);
-    is_likely(&name)
+    spells_a_secret(&name)
         || SECRETS.iter().chain(&["session", "signature", "cardnumber"]).any(|it| name.contains(it))
-        || ends_with_any(&name, "cvv cvc ssn iban")
+        || ["cvv", "cvc", "ssn", "iban"].iter().any(|ending| name.ends_with(ending))
         || matches!(name.as_str(), "key" | "pass" | "pin" | "auth")
 }
 

@@ -8,10 +8,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use quick_cache::DefaultHashBuilder;
 use sparda_core::{
     config::{Surface, ToolConfig},
-    manifest::{Effect, Manifest},
-    suggest,
+    manifest::{Effect, Manifest, Method},
+    path, suggest,
 };
 use tokio::{sync::watch, time::Instant};
 
@@ -20,7 +21,7 @@ use crate::{base::settings::Settings, exchange::backend::route::Site};
 
 pub(crate) struct Catalog {
     /// Fixed at startup, so that finding one takes no lock.
-    fixed: HashMap<String, Arc<Tool>>,
+    fixed: HashMap<String, Arc<Tool>, DefaultHashBuilder>,
     current: watch::Sender<Arc<Snapshot>>,
 }
 
@@ -32,6 +33,7 @@ pub(crate) struct Snapshot {
     /// The names that each source of changing tools has added.
     sources: HashMap<String, Vec<String>>,
     listing: OnceLock<Vec<rmcp::model::Tool>>,
+    gets_by_shape: OnceLock<HashMap<String, Vec<Arc<Tool>>>>,
     changed_at: Option<Instant>,
 }
 
@@ -62,6 +64,7 @@ impl Catalog {
             tools,
             sources: HashMap::new(),
             listing: OnceLock::new(),
+            gets_by_shape: OnceLock::new(),
             changed_at: None,
         };
         Self { fixed, current: watch::Sender::new(Arc::new(first)) }
@@ -112,6 +115,7 @@ impl Catalog {
                 tools,
                 sources,
                 listing: OnceLock::new(),
+                gets_by_shape: OnceLock::new(),
                 changed_at,
             });
         });
@@ -144,6 +148,24 @@ impl Snapshot {
         self.enabled().filter(|tool| tool.effect == Effect::Write && tool.backend().is_some())
     }
 
+    /// The enabled reads that are `GET` routes.
+    pub(crate) fn gets(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        let reads = self.enabled().filter(|tool| tool.effect == Effect::Read);
+        reads.filter(|tool| tool.route().is_some_and(|route| route.method == Method::Get))
+    }
+
+    /// Those at this path, whatever they call its parameters.
+    pub(crate) fn gets_at(&self, template: &str) -> &[Arc<Tool>] {
+        let by_shape = self.gets_by_shape.get_or_init(|| {
+            let mut by_shape = HashMap::<_, Vec<_>>::new();
+            for (tool, route) in self.gets().filter_map(|tool| Some((tool, tool.route()?))) {
+                by_shape.entry(shape(route.template.as_str())).or_default().push(tool.clone());
+            }
+            by_shape
+        });
+        by_shape.get(&shape(template)).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether the tools changed within the time that a client takes to reconnect.
     pub(crate) fn is_recent(&self) -> bool {
         self.changed_at.is_some_and(|moment| moment.elapsed().as_secs() < 5)
@@ -161,4 +183,8 @@ impl Snapshot {
             listed.map(|tool| tool.listing(has_writes)).collect()
         })
     }
+}
+
+fn shape(template: &str) -> String {
+    path::shape(template).map(|part| part.to_string()).collect()
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::json;
 use sparda_core::review::{Action, Review};
 
@@ -17,6 +17,8 @@ use crate::{
     },
     call::telemetry,
 };
+
+const LONGEST_REQUEST: usize = 300;
 
 /// Where a write stands.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -44,7 +46,8 @@ pub(in crate::writes) enum State {
 /// What a person knows a write by.
 #[derive(Default, Serialize)]
 pub(in crate::writes) struct Label {
-    /// The method and the path of one step.
+    /// The method and the path of one step. It is masked when it is shown, which most lines are not.
+    #[serde(serialize_with = "masked")]
     request: String,
     /// The caller's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,9 +60,16 @@ pub(in crate::writes) struct Label {
     actions: BTreeMap<Action, usize>,
 }
 
+fn masked<S: Serializer>(request: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&text::for_log(request, LONGEST_REQUEST))
+}
+
 impl Label {
     pub(super) fn of_request(method: &str, path: &str) -> Self {
-        Self { request: text::for_log(&format!("{method} {path}"), 300), ..Self::default() }
+        Self {
+            request: [method, " ", &text::excerpt(path, 2 * LONGEST_REQUEST)].concat(),
+            ..Self::default()
+        }
     }
 
     pub(in crate::writes) fn of(review: &Review) -> Self {

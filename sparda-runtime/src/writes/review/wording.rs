@@ -134,5 +134,5 @@ fn is_negated(sentence: &[String], at: usize) -> bool {
 }
 
 pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
+    list.contains(word) && list.split_whitespace().any(|listed| listed == word)
 }

@@ -72,7 +72,9 @@ pub(super) async fn start(
     };
     let (client, answer) = oneshot::channel();
     let offload = writes.room.offload.clone();
-    let running = async move { offload.drive(weight, run.finish(pass, client)).await };
+    // Boxed first, since it is large, and would be copied a dozen times on its way into the task.
+    let finishing = Box::pin(run.finish(pass, client));
+    let running = async move { offload.drive(weight, finishing).await };
     writes.unfinished.tasks.spawn(running.in_current_span());
     Ok(answer
         .await

@@ -57,11 +57,11 @@ impl Target {
         let values = route.template.capture(step.request.path())?;
         let own = route.template.as_str();
         let mut paths = std::iter::successors(Some(own), |path| Some(path.rsplit_once('/')?.0));
+        let tools = call.catalog().snapshot();
         paths.find_map(|path| {
             let sibling = (path == own).then_some(step);
-            let reader = Reader::find(call, sibling, |read| {
-                read.template.has_shape_of(path).then(|| values.clone())
-            })?;
+            let reader =
+                Reader::find(call, tools.gets_at(path), sibling, |_| Some(values.clone()))?;
             let depth = path.split('/').count();
             let keys = row::keys(own, depth, &values);
             let has_every_id = path::params(path).count() + keys.len() == values.len();
@@ -125,18 +125,16 @@ impl Target {
 
 fn located(call: Call<'_>, reply: &Reply) -> Option<Reader> {
     let location = Uri::try_from(reply.headers.get(LOCATION)?.as_bytes()).ok()?;
-    Reader::find(call, None, |read| read.template.capture(location.path()))
+    let tools = call.catalog().snapshot();
+    Reader::find(call, tools.gets(), None, |read| read.template.capture(location.path()))
 }
 
 fn by_id(call: Call<'_>, step: &Step, route: &RouteBackend, reply: &Reply) -> Option<Reader> {
     if step.request.method != Method::POST {
         return None;
     }
-    let item = item_path(route);
-    Reader::find(call, None, |read| {
-        if !read.template.has_shape_of(&item) {
-            return None;
-        }
+    let tools = call.catalog().snapshot();
+    Reader::find(call, tools.gets_at(&item_path(route)), None, |read| {
         let param = read.template.params().last()?;
         let mut values = route.template.capture(step.request.path())?;
         values.push(new_id(reply, param)?);

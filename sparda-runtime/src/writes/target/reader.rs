@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Serialize, ser::SerializeStruct};
-use sparda_core::manifest::{Argument, Effect, Method, Place};
+use sparda_core::manifest::{Argument, Place};
 
 use crate::{
     base::json::{Json, raw},
@@ -19,16 +19,16 @@ pub(in crate::writes) struct Reader {
 }
 
 impl Reader {
-    /// The first enabled read for which `path_values` gives all that it needs. A query or a header
+    /// The first of `reads` for which `path_values` gives all that it needs. A query or a header
     /// can name a target too (`DELETE /item?id=7`), so those of a `sibling` write are passed on.
-    pub(super) fn find(
+    pub(super) fn find<'t>(
         call: Call<'_>,
+        reads: impl IntoIterator<Item = &'t Arc<Tool>>,
         sibling: Option<&Step>,
         path_values: impl Fn(&RouteBackend) -> Option<Vec<String>>,
     ) -> Option<Self> {
-        let tools = call.catalog().snapshot();
-        tools.enabled().filter(|tool| tool.effect == Effect::Read).find_map(|tool| {
-            let route = tool.route().filter(|route| route.method == Method::Get)?;
+        reads.into_iter().find_map(|tool| {
+            let route = tool.route()?;
             let mut arguments = arguments(route, path_values(route)?, sibling)?;
             let request = call.prepare(tool, &mut arguments).ok()?;
             Some(Self { tool: tool.clone(), arguments, request })
