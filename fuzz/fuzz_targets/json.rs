@@ -1,4 +1,4 @@
-//! The runtime's JSON scanner, tree and walkers read a text as serde_json does.
+//! The runtime's JSON scanner, tree, walkers and escaper treat a text as serde_json does.
 
 #![no_main]
 
@@ -26,6 +26,11 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    let mut escaped = vec![b'"'];
+    json::push_escaped(&mut escaped, text);
+    escaped.push(b'"');
+    assert_eq!(escaped, serde_json::to_vec(text).unwrap());
+
     let outline = raw::outline(text);
     let tree = Json::parse(text, MAX_DEPTH);
     let line = JsonText::parse(text.to_owned());
@@ -45,7 +50,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert_eq!(parse(&line), expected);
     assert_eq!(walk(text.trim_ascii()), expected);
     assert_eq!(parse(&raw::minify(text)), expected);
-    assert_eq!(parse(&json::quote(text)), text);
     if is_portable {
         assert!(has_only_safe_integers(&expected));
     }

@@ -14,12 +14,14 @@ const ALWAYS_MAPPED: usize = 32 << 20;
 /// With a hundred bodies arriving at once, a round of these takes a few milliseconds.
 const STEP: usize = 64 << 10;
 
+/// Like [`Vec::with_capacity`].
+pub(crate) fn bytes(capacity: usize) -> Vec<u8> {
+    if capacity < LARGE { Vec::with_capacity(capacity) } else { mapped(capacity) }
+}
+
 /// Like [`String::with_capacity`].
 pub(crate) fn string(capacity: usize) -> String {
-    if capacity < LARGE {
-        return String::with_capacity(capacity);
-    }
-    String::from_utf8(mapped(capacity)).expect("it is empty")
+    String::from_utf8(bytes(capacity)).expect("it is empty")
 }
 
 /// Like [`Vec::reserve`].

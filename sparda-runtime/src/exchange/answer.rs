@@ -127,7 +127,7 @@ impl Answer {
     }
 
     pub(crate) fn write_json(&self, out: &mut String) {
-        self.text().write(out);
+        out.extend(self.text().parts());
     }
 
     pub(crate) fn text(&self) -> Text<'_> {
@@ -149,7 +149,7 @@ impl Answer {
 }
 
 const SUCCESS: &str = r#"{"ok":true,"status":200"#;
-const SUCCESS_ESCAPED: &str = r#"{\"ok\":true,\"status\":200"#;
+const SUCCESS_ESCAPED: &[u8] = br#"{\"ok\":true,\"status\":200"#;
 
 /// An answer's envelope, ready to be written in either of the forms that a result has.
 pub(crate) struct Text<'a> {
@@ -159,27 +159,25 @@ pub(crate) struct Text<'a> {
 }
 
 impl Text<'_> {
-    pub(crate) fn write(&self, out: &mut String) {
-        out.push_str(self.head.as_deref().unwrap_or(SUCCESS));
-        if let Some(data) = self.data {
-            out.push_str(r#","data":"#);
-            out.push_str(data);
+    pub(crate) fn parts(&self) -> [&str; 4] {
+        let head = self.head.as_deref().unwrap_or(SUCCESS);
+        match self.data {
+            Some(data) => [head, r#","data":"#, data, "}"],
+            None => [head, "", "", "}"],
         }
-        out.push('}');
     }
 
-    /// Writes it as a JSON string, which is how it travels as text content.
-    pub(crate) fn write_quoted(&self, out: &mut String) {
-        out.push('"');
+    /// Writes it as it stands inside a JSON string, which is how it travels as text content.
+    pub(crate) fn push_escaped(&self, out: &mut Vec<u8>) {
         match &self.head {
             Some(head) => json::push_escaped(out, head),
-            None => out.push_str(SUCCESS_ESCAPED),
+            None => out.extend(SUCCESS_ESCAPED),
         }
         if let Some(data) = self.data {
-            out.push_str(r#",\"data\":"#);
+            out.extend(br#",\"data\":"#);
             data.push_escaped(out);
         }
-        out.push_str("}\"");
+        out.push(b'}');
     }
 }
 

@@ -38,7 +38,9 @@ where
     let mut bytes = Vec::new();
     let collecting = async {
         let mut body = pin!(body);
-        while let Some(frame) = body.frame().await.map(|frame| frame.map_err(|e| refuse(400, e))) {
+        while !body.is_end_stream()
+            && let Some(frame) = body.frame().await.map(|frame| frame.map_err(|e| refuse(400, e)))
+        {
             let chunk = frame?.into_data().unwrap_or_default();
             length += chunk.len();
             if length > limits.request_bytes {
@@ -64,9 +66,7 @@ where
 
     let text = String::from_utf8(bytes).map_err(|error| refuse(400, error))?;
     // Most requests are too short to reach either of the remaining limits.
-    if text.len() <= 1024
-        && memchr::memchr2_iter(b'[', b'{', text.as_bytes()).count() <= limits.nesting
-    {
+    if text.len() <= 1024 && most_depth(&text) <= limits.nesting {
         return Ok((text, lease));
     }
     let measuring = room.offload.run(text.len(), move || (raw::outline(&text), text));
@@ -82,6 +82,12 @@ where
     }
     lease.grow(needed - text.len()).map_err(|full| refuse(503, full))?;
     Ok((text, lease))
+}
+
+/// How many brackets open in a short text.
+fn most_depth(text: &str) -> usize {
+    let counts = text.bytes().map(|byte| u16::from(matches!(byte, b'[' | b'{')));
+    counts.sum::<u16>().into()
 }
 
 pub(crate) fn is_event_stream(response: &Response) -> bool {

@@ -53,7 +53,7 @@ pub(super) async fn answer(
     let trace = trace(&message)?;
     let id = message.id?;
     let Some(name) = message.name else {
-        return Some(answered(head, listing(id, pipeline)));
+        return Some(answered(head, listing(id, pipeline).into()));
     };
     let tool = pipeline.catalog().find(unquoted(name)?)?;
     caller.continue_trace(trace.each_ref().map(Option::as_deref));
@@ -87,7 +87,7 @@ pub(super) async fn answer(
 
 /// The response takes over the request's table of headers. hyper reads the next request into it, so a
 /// new table of the response's size would be allocated twice.
-fn answered(head: &mut Parts, json: String) -> Attempt {
+fn answered(head: &mut Parts, json: Vec<u8>) -> Attempt {
     let mut response = Response::new(Full::new(json.into()).boxed());
     let headers = response.headers_mut();
     *headers = mem::take(&mut head.headers);
@@ -188,26 +188,30 @@ fn listing(id: &str, pipeline: &Pipeline) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"tools":{tools},{about}}}}}"#)
 }
 
-fn frame(id: &str, answer: &Answer, is_stateless: bool) -> String {
-    let mut out = buffer::string(answer.size_hint() * 9 / 4 + answer.attached_bytes() + 192);
-    out.push_str(r#"{"jsonrpc":"2.0","id":"#);
-    out.push_str(id);
-    out.push_str(r#","result":{"#);
+fn frame(id: &str, answer: &Answer, is_stateless: bool) -> Vec<u8> {
+    let mut out = buffer::bytes(answer.size_hint() * 9 / 4 + answer.attached_bytes() + 192);
+    out.extend(br#"{"jsonrpc":"2.0","id":"#);
+    out.extend(id.as_bytes());
+    out.extend(br#","result":{"#);
     if is_stateless {
-        out.push_str(r#""resultType":"complete","#);
+        out.extend(br#""resultType":"complete","#);
     }
-    out.push_str(r#""content":[{"type":"text","text":"#);
+    out.extend(br#""content":[{"type":"text","text":""#);
     let text = answer.text();
-    text.write_quoted(&mut out);
-    out.push('}');
+    text.push_escaped(&mut out);
+    out.extend(br#""}"#);
     for attachment in &answer.attachments {
-        out.extend([",", &json::to_string(attachment)]);
+        out.push(b',');
+        out.extend(json::to_string(attachment).as_bytes());
     }
-    out.push(']');
+    out.push(b']');
     if answer.may_be_structured() {
-        out.push_str(r#","structuredContent":"#);
-        text.write(&mut out);
+        out.extend(br#","structuredContent":"#);
+        for part in text.parts() {
+            out.extend(part.as_bytes());
+        }
     }
-    out.push_str(if answer.is_error() { r#","isError":true}}"# } else { r#","isError":false}}"# });
+    let end = if answer.is_error() { r#","isError":true}}"# } else { r#","isError":false}}"# };
+    out.extend(end.as_bytes());
     out
 }

@@ -143,7 +143,7 @@ impl Endpoint {
             Err(cause) => return refuse(503, format_args!("SPARDA cannot start: {cause}")),
         };
         served.start().await;
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         if let Some(oauth) = &served.access.oauth
             && oauth.metadata_paths().iter().any(|path| path == head.uri.path())
         {
@@ -157,7 +157,7 @@ impl Endpoint {
         };
         let role = served.access.role(&head, is_mcp).await;
         let answered = if is_mcp {
-            served.agent(role, head, body, connection).await
+            served.agent(role, &mut head, body, connection).await
         } else {
             Box::pin(served.operator.serve(&served.access, page, role, &head, body, connection))
                 .await
@@ -192,17 +192,16 @@ impl Served {
     async fn agent<B>(
         &self,
         role: Option<Role>,
-        head: Parts,
+        head: &mut Parts,
         body: B,
         connection: Connection,
     ) -> Handled
     where
         B: Body<Data = Bytes, Error: Display>,
     {
-        let caller = self.access.mcp_client(role, &head, connection).await?;
-        let read_only = caller.read_only.clone();
-        let response = self.protocol.serve(head, body, caller).await?;
-        Ok(match (&self.access.oauth, read_only) {
+        let mut caller = self.access.mcp_client(role, head, connection).await?;
+        let response = self.protocol.serve(head, body, &mut caller).await?;
+        Ok(match (&self.access.oauth, &caller.read_only) {
             (Some(oauth), Some(caller)) if caller.was_refused_a_write() => {
                 oauth.ask_for_write_scope()
             }

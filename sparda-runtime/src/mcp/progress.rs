@@ -3,12 +3,13 @@
 //! A handler does not say how far it has come, so progress is the seconds waited. Some clients send
 //! a token with every call, so nothing here changes the response to a quick one.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, future::BoxFuture, stream};
 use http_body::Frame;
 use http_body_util::BodyStream;
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
@@ -23,7 +24,8 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 /// A quick test that rules out most messages.
 pub(super) fn may_be_wanted(message: &str) -> bool {
-    message.contains(r#""progressToken""#)
+    static KEY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""progressToken""#));
+    KEY.find(message.as_bytes()).is_some()
 }
 
 /// Answers as `answering` does, with progress for `message` ahead of a result that is slow to come.

@@ -1,12 +1,19 @@
 //! Takes an identified request to rmcp, or past it.
 
-use std::{borrow::Cow, fmt::Display, sync::Arc, time::Duration};
+use std::{
+    borrow::Cow,
+    fmt::Display,
+    mem,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use http::{Method, Request, request::Parts};
 use http_body::Body;
 use http_body_util::Full;
+use memchr::memmem::Finder;
 use rmcp::{model::RequestId, transport::streamable_http_server::StreamableHttpServerConfig};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -35,6 +42,8 @@ use crate::{
 
 /// A session keeps its client's `initialize`, so that must be small.
 const LARGEST_INITIALIZE: usize = 64 << 10;
+
+static HELD_FILE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(Uri::PREFIX));
 
 pub(crate) struct Protocol {
     server: Arc<Server>,
@@ -99,38 +108,42 @@ impl Protocol {
 
     pub(crate) async fn serve<B>(
         self: &Arc<Self>,
-        mut head: Parts,
+        head: &mut Parts,
         body: B,
-        mut caller: Caller,
+        caller: &mut Caller,
     ) -> Handled
     where
         B: Body<Data = Bytes, Error: Display>,
     {
-        let session = match self.sessions().find(&mut head, &caller) {
+        let session = match self.sessions().find(head, caller) {
             Ok(session) => session,
             Err(id) => {
                 let roaming = self.sessions().roaming.as_ref().ok_or_else(sessions::not_found)?;
-                Some(roaming.take_up(self, &id, &caller).await?)
+                Some(roaming.take_up(self, &id, caller).await?)
             }
         };
         let (text, lease) = body::read(body, &self.server.room).await?;
         let needs_heartbeat = caller.connection.hides_disconnect && caller.may_be_streamed_to();
         let needs_progress = progress::may_be_wanted(&text);
         // A few bytes that name a held file stand for all of it.
-        let size = if text.contains(Uri::PREFIX) { usize::MAX } else { text.len() };
+        let size = if HELD_FILE.find(text.as_bytes()).is_some() { usize::MAX } else { text.len() };
         if !needs_heartbeat && !needs_progress && size <= offload::SMALL {
-            return self.answer(&mut head, &text, &mut caller, session).await;
+            return self.answer(head, &text, caller, session).await;
         }
+        let mut head = mem::replace(head, Request::new(()).into_parts().0);
+        let mut caller = caller.clone();
         let text = Arc::new(text);
         let this = self.clone();
         let message = text.clone();
-        let answering = async move {
+        let mut answering: BoxFuture<'_, _> = Box::pin(async move {
             let _lease = lease;
             this.answer(&mut head, &message, &mut caller, session).await
-        };
-        // Parsing, validating, masking and storing all grow with the request, so all of it moves.
-        let offload = self.server.room.offload.clone();
-        let mut answering = async move { offload.drive(size, answering).await }.boxed();
+        });
+        if size > offload::SMALL {
+            // Parsing, validating, masking and storing all grow with the request, so all of it moves.
+            let offload = self.server.room.offload.clone();
+            answering = async move { offload.drive(size, answering).await }.boxed();
+        }
         if needs_heartbeat {
             let text = text.clone();
             answering = heartbeat::watch(answering, move || needs_its_client(&text)).boxed();

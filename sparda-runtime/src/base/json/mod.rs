@@ -4,6 +4,7 @@
 //! so the runtime works on the text: [`raw`] walks it, and [`Json`] is a tree for editing.
 
 pub(crate) mod diff;
+mod escape;
 mod fields;
 pub(crate) mod portable;
 pub(crate) mod raw;
@@ -21,7 +22,7 @@ use std::{
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-pub(crate) use self::{fields::Fields, scan::Scanner, tree::Json};
+pub(crate) use self::{escape::push_escaped, fields::Fields, scan::Scanner, tree::Json};
 use crate::base::buffer;
 
 /// How deep the runtime follows a reply's nesting, which is also as deep as serde_json goes.
@@ -37,7 +38,7 @@ struct Texts {
     is_portable: OnceLock<bool>,
     was_escaped: AtomicBool,
     /// Kept from the second time on, so that a recycled answer is not escaped again.
-    escaped: OnceLock<String>,
+    escaped: OnceLock<Vec<u8>>,
 }
 
 impl JsonText {
@@ -73,12 +74,12 @@ impl JsonText {
     }
 
     /// Appends the text as it stands inside a JSON string.
-    pub(crate) fn push_escaped(&self, out: &mut String) {
+    pub(crate) fn push_escaped(&self, out: &mut Vec<u8>) {
         if !self.0.was_escaped.swap(true, Relaxed) {
             return push_escaped(out, self);
         }
-        out.push_str(self.0.escaped.get_or_init(|| {
-            let mut escaped = buffer::string(self.len() * 5 / 4);
+        out.extend_from_slice(self.0.escaped.get_or_init(|| {
+            let mut escaped = buffer::bytes(self.len() * 5 / 4);
             push_escaped(&mut escaped, self);
             escaped
         }));
@@ -127,18 +128,7 @@ pub(crate) fn to_string(value: &(impl Serialize + ?Sized)) -> String {
 
 /// `text` as a JSON string.
 pub(crate) fn quote(text: &str) -> String {
-    json_escape_simd::escape(text)
-}
-
-/// Appends `text` as it stands inside a JSON string. It goes in pieces, because the escaper takes
-/// six times the room of its input, and blocks that large go back to the system each time.
-pub(crate) fn push_escaped(out: &mut String, mut text: &str) {
-    while !text.is_empty() {
-        let piece;
-        (piece, text) = text.split_at(text.floor_char_boundary(2048));
-        let quoted = quote(piece);
-        out.push_str(&quoted[1..quoted.len() - 1]);
-    }
+    to_string(text)
 }
 
 #[cfg(test)]

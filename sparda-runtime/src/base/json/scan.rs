@@ -23,9 +23,13 @@ impl<'a> Scanner<'a> {
 
     /// The next value, as it is written.
     pub(crate) fn value(&mut self) -> Option<&'a str> {
-        self.peek()?;
+        let first = self.peek()?;
         let start = self.at;
-        self.skip_value()?;
+        if first == b'"' {
+            self.at = string_end(self.text.as_bytes(), start + 1)?;
+        } else {
+            self.skip_value()?;
+        }
         self.text.get(start..self.at)
     }
 
@@ -57,6 +61,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A loop and no recursion, since the text decides how deep it goes.
+    #[inline(never)]
     fn skip_value(&mut self) -> Option<()> {
         let bytes = self.text.as_bytes();
         let mut open = Nesting::new();

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::HashSet, fmt};
 
 use serde_json::value::RawValue;
 
-use super::{JsonText, raw};
+use super::{JsonText, escape, raw};
 use crate::base::buffer;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -223,12 +223,11 @@ fn write(value: &Json<'_>, out: &mut String) {
 }
 
 fn write_string(text: &str, out: &mut String) {
-    out.push('"');
-    if text.bytes().any(|byte| matches!(byte, ..0x20 | b'"' | b'\\')) {
-        super::push_escaped(out, text);
-    } else {
-        out.push_str(text);
+    if escape::needs_escape(text.as_bytes()) {
+        return out.push_str(&super::quote(text));
     }
+    out.push('"');
+    out.push_str(text);
     out.push('"');
 }
 

@@ -142,9 +142,8 @@ mod tests {
     }
 
     fn escaped(text: &str) -> String {
-        let mut escaped = String::new();
-        crate::base::json::push_escaped(&mut escaped, text);
-        escaped
+        let quoted = crate::base::json::quote(text);
+        quoted[1..quoted.len() - 1].to_owned()
     }
 
     proptest! {

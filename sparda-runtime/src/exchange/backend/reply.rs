@@ -158,7 +158,9 @@ async fn gather<B: Body<Data = Bytes, Error: Display>>(
     enough: usize,
     exchange: &mut Exchange<'_>,
 ) -> Result<End, String> {
-    while let Some(chunk) = next_chunk(body).await? {
+    while !body.is_end_stream()
+        && let Some(chunk) = next_chunk(body).await?
+    {
         if chunk.len() > exchange.limits.response_bytes - bytes.len() {
             return Ok(End::TooLarge);
         }

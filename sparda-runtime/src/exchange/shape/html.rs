@@ -16,11 +16,12 @@ const LAST_COMMENT: &str = r#"<!-- >">'> -->"#;
 
 /// `None` unless the reply is HTML.
 pub(super) fn readable(reply: &Reply) -> Option<JsonText> {
+    let data = reply.json().filter(|data| raw::kind(data) == raw::Kind::String)?;
     let media_type = reply.headers.get(CONTENT_TYPE)?.as_bytes().get(..9)?;
     if !media_type.eq_ignore_ascii_case(b"text/html") {
         return None;
     }
-    let mut page = raw::string(reply.json()?)?.into_owned() + LAST_COMMENT;
+    let mut page = raw::string(data)?.into_owned() + LAST_COMMENT;
     for (tag, replacement) in CELLS {
         page = page.replace(tag, replacement);
     }

@@ -25,6 +25,11 @@ use crate::{
     },
 };
 
+tokio::task_local! {
+    /// Not an extension of the request, where one more would make axum's table grow for every call.
+    static OWN_ROUTE: Arc<Template>;
+}
+
 pub(super) struct InProcess(Router);
 
 impl InProcess {
@@ -57,8 +62,8 @@ impl App for InProcess {
             if let Some(carried) = &connection.extensions {
                 request.extensions_mut().clone_from(carried);
             }
-            request.extensions_mut().insert(route.clone());
-            let Ok(mut response) = self.0.clone().call(request).await;
+            let calling = OWN_ROUTE.scope(route.clone(), self.0.clone().call(request));
+            let Ok(mut response) = calling.await;
             match response.extensions_mut().remove() {
                 Some(failure) => Err(failure),
                 None => Ok(response.map(|body| body.map_err(Into::into).boxed_unsync())),
@@ -83,14 +88,14 @@ impl<S: Service<Request, Response = Response, Error = Infallible>> Service<Reque
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
-        let extensions = request.extensions();
         // Behind `nest_service` axum names no route yet, and the scanned routes have decided.
-        match (extensions.get::<Arc<Template>>(), extensions.get::<MatchedPath>()) {
-            (Some(own), Some(matched)) if !own.has_shape_of(matched.as_str()) => {
-                let astray = Failure::WrongRoute(request.uri().path().to_owned());
-                Either::Right(ready(Ok(Extension(astray).into_response())))
-            }
-            _ => Either::Left(self.0.call(request)),
+        let is_own = request.extensions().get().is_none_or(|matched: &MatchedPath| {
+            OWN_ROUTE.try_with(|own| own.has_shape_of(matched.as_str())).unwrap_or(false)
+        });
+        if is_own {
+            return Either::Left(self.0.call(request));
         }
+        let astray = Failure::WrongRoute(request.uri().path().to_owned());
+        Either::Right(ready(Ok(Extension(astray).into_response())))
     }
 }

@@ -21,7 +21,7 @@ use sparda_core::manifest::{Argument, Manifest, Method, Place, Route};
 pub(crate) use self::{pairs::encode, template::Template};
 use super::{Backend, Exchange, Failure, Reply, Request};
 use crate::base::{
-    caller::{Connection, DEFAULT_HEADERS},
+    caller::{Caller, Connection, DEFAULT_HEADERS},
     json::{Json, JsonText},
     refusal::Refusal,
 };
@@ -211,22 +211,9 @@ impl Backend for RouteBackend {
         exchange: Exchange<'a>,
     ) -> BoxFuture<'a, Result<Reply, Failure>> {
         Box::pin(async move {
-            let mut outgoing = http::Request::new(request.body.clone());
-            *outgoing.method_mut() = request.method.clone();
-            *outgoing.uri_mut() = request.target.parse().map_err(|_| Failure::NoRoute)?;
-            let headers = outgoing.headers_mut();
-            *headers = HeaderMap::clone(&exchange.caller.headers);
-            // Who the caller is comes first: no argument replaces a forwarded header.
-            for (name, value) in &request.headers {
-                if headers.get(name).is_none_or(|given| is_default(name, given)) {
-                    headers.insert(name, value.clone());
-                }
-            }
-            if let Some(content_type) = &request.content_type {
-                headers.insert(CONTENT_TYPE, content_type.clone());
-                headers.insert(CONTENT_LENGTH, request.body.len().into());
-            }
-            let sending = self.site.app.send(outgoing, &self.template, &exchange.caller.connection);
+            let caller = exchange.caller;
+            let sending =
+                self.site.app.send(outgoing(request, caller)?, &self.template, &caller.connection);
             Reply::read(sending.await?, exchange).await
         })
     }
@@ -234,6 +221,25 @@ impl Backend for RouteBackend {
     fn route(&self) -> Option<&RouteBackend> {
         Some(self)
     }
+}
+
+fn outgoing(request: &Request, caller: &Caller) -> Result<http::Request<Bytes>, Failure> {
+    let mut outgoing = http::Request::new(request.body.clone());
+    *outgoing.method_mut() = request.method.clone();
+    *outgoing.uri_mut() = request.target.parse().map_err(|_| Failure::NoRoute)?;
+    let headers = outgoing.headers_mut();
+    *headers = HeaderMap::clone(&caller.headers);
+    // Who the caller is comes first: no argument replaces a forwarded header.
+    for (name, value) in &request.headers {
+        if headers.get(name).is_none_or(|given| is_default(name, given)) {
+            headers.insert(name, value.clone());
+        }
+    }
+    if let Some(content_type) = &request.content_type {
+        headers.insert(CONTENT_TYPE, content_type.clone());
+        headers.insert(CONTENT_LENGTH, request.body.len().into());
+    }
+    Ok(outgoing)
 }
 
 fn is_default(name: &HeaderName, value: &HeaderValue) -> bool {

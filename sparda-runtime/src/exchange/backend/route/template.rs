@@ -72,6 +72,10 @@ impl Template {
                 };
                 let value = value_of(name).ok_or((name, "must be a string or a number"))?;
                 check_value(value, piece, segment, in_process).map_err(|reason| (name, reason))?;
+                if value.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+                    path.push_str(value);
+                    continue;
+                }
                 let slash = if matches!(piece, Piece::Wildcard(_)) { "/" } else { "%2F" };
                 for (index, part) in value.split('/').enumerate() {
                     path.push_str(if index == 0 { "" } else { slash });
@@ -126,9 +130,10 @@ fn check_value(
     let separators = segment.get(1..segment.len() - 1).unwrap_or_default();
     let is_separator =
         |piece: &Piece| matches!(piece, Piece::Literal { text, .. } if value.contains(text));
+    let mut parts = value.as_bytes().split(|byte| matches!(byte, b'/' | b'\\'));
     if value.is_empty() {
         Err("is part of the path, so it cannot be empty")
-    } else if value.split(['/', '\\']).any(|part| matches!(part, "." | "..")) {
+    } else if parts.any(|part| matches!(part, b"." | b"..")) {
         Err("is part of the path, so it cannot be or contain `.` or `..`")
     } else if is_wildcard && (value.starts_with('/') || value.contains("//")) {
         Err("is the rest of the path, so it cannot start with a slash or hold two in a row")
