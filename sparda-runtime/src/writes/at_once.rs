@@ -7,14 +7,7 @@ use std::sync::Arc;
 
 use sparda_core::config::Policy;
 
-use super::{
-    Writes,
-    approval::PATIENCE,
-    confirm,
-    ledger::Stage,
-    plan::Plan,
-    preview::{self, Proposal},
-};
+use super::{Writes, approval::PATIENCE, confirm, ledger::Stage, plan::Plan, preview::Proposal};
 use crate::{
     base::{
         clock,
@@ -38,18 +31,17 @@ pub(super) fn is_possible(call: Call<'_>, plan: &Plan) -> bool {
 pub(super) async fn ask(
     writes: &Arc<Writes>,
     call: Call<'_>,
-    plan: Plan,
+    mut proposal: Proposal,
     script: Digest,
 ) -> Called {
     let script = script.to_string();
     if let Some(id) = earlier_plan(writes, &script).await? {
         let earlier = outcome_of(writes, call, &id).await?;
         let earlier = earlier.map(|answer| JsonText::assembled(answer.to_json()));
-        let preview = preview::preview(writes, call, plan).await?;
+        let preview = proposal.preview(writes, call).await?;
         return Ok(preview.with("note", REPEAT).with_some("earlier", earlier).into());
     }
 
-    let mut proposal = Proposal::new(writes, call, plan).await?;
     let Some(form) = proposal.pending.review(writes.settings.app).form() else {
         return Ok(proposal.preview(writes, call).await?.into());
     };

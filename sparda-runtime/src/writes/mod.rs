@@ -29,7 +29,11 @@ use parking_lot::Mutex;
 use sparda_core::config::Policy;
 
 pub(crate) use self::{audit::Audit, run::Unfinished};
-use self::{ledger::Ledger, plan::Plan};
+use self::{
+    ledger::Ledger,
+    plan::Plan,
+    preview::{Proposal, Surveyed},
+};
 use crate::{
     base::{room::Room, settings::Settings, store::Store},
     call::{
@@ -62,16 +66,23 @@ impl Writes {
     async fn take(self: Arc<Self>, call: Call<'_>, draft: Draft) -> Called {
         let script = draft.script;
         let plan = Plan::new(call, draft)?;
-        if let Some(script) = script
-            && at_once::is_possible(call, &plan)
-        {
-            return at_once::ask(&self, call, plan, script).await;
+        if plan.policy == Policy::Allow {
+            return Ok(run::repeat::run_unless_undelivered(&self, call, plan).await?.into());
         }
-        let answer = match plan.policy {
-            Policy::Allow => run::repeat::run_unless_undelivered(&self, call, plan).await?,
-            _ => preview::preview(&self, call, plan).await?,
-        };
-        Ok(answer.into())
+        let is_asked_at_once = at_once::is_possible(call, &plan);
+        let surveyed = Surveyed::new(&self, call, plan).await?;
+        let proposing = call.offloaded(surveyed.weight(), move |call| {
+            Box::pin(async move {
+                let proposal = Proposal::new(&self, call, surveyed)?;
+                match script {
+                    Some(script) if is_asked_at_once => {
+                        at_once::ask(&self, call, proposal, script).await
+                    }
+                    _ => Ok(proposal.preview(&self, call).await?.into()),
+                }
+            })
+        });
+        proposing.await
     }
 
     fn ledger(&self) -> Ledger<'_> {

@@ -47,13 +47,13 @@ pub(super) struct Shown {
     pub(super) body: Option<JsonText>,
 }
 
-/// What the preview of a plan amounts to, for deciding whether it leaves the async workers. However
-/// short several steps are, each has a target to find and compare.
+/// What a step weighs beyond its text, since it has a target to find and compare.
+const STEP_WEIGHT: usize = 512;
+
+/// Decides whether work on these steps leaves the async workers. Off them, each of its many waits
+/// costs several changes of thread, so a plan of a few dozen short steps stays.
 pub(super) fn weight(steps: &[Step]) -> usize {
-    match steps {
-        [only] => only.arguments.len(),
-        _ => usize::MAX,
-    }
+    steps.iter().map(|step| step.arguments.len() + STEP_WEIGHT).sum()
 }
 
 impl Plan {

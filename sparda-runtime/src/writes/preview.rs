@@ -16,7 +16,7 @@ use super::{
     audit::Line,
     expiry,
     ledger::{self, Pending, PendingStep, Stage},
-    plan::{Plan, Shown},
+    plan::{self, Plan, Shown},
     review,
     target::{self, Reader, Sight, Survey, Target, overwrite},
 };
@@ -29,15 +29,34 @@ use crate::{
 /// The agent knows what it sent, so a longer body is not given back whole.
 const LONGEST_BODY: usize = 2048;
 
-pub(super) async fn preview(
-    writes: &Arc<Writes>,
-    call: Call<'_>,
+/// A plan, with all that the app had to be asked about it.
+pub(super) struct Surveyed {
     plan: Plan,
-) -> Result<Answer, Refusal> {
-    Proposal::new(writes, call, plan).await?.preview(writes, call).await
+    sights: Vec<Option<Sight>>,
+    asker: Caller,
 }
 
-/// A plan whose targets have been read and whose review is made, but which is not yet stored.
+impl Surveyed {
+    pub(super) async fn new(writes: &Writes, call: Call<'_>, plan: Plan) -> Result<Self, Refusal> {
+        // A plan that the breaker would stop is better refused before a person is asked about it.
+        let pass = plan.admit(&writes.dispatcher, call.caller)?;
+        let needs_person = plan.policy.needs_person();
+        // A person is also told which record a create or an action happens in.
+        let wanted = if needs_person { plan.exact_targets() } else { plan.guarded() };
+        let sights = Survey::new(call, &writes.room.offload, plan.len()).look(&wanted).await;
+        drop(pass);
+        let asker = review::caller(call, &writes.settings, needs_person).await;
+        Ok(Self { plan, sights, asker })
+    }
+
+    /// The bytes that its [`Proposal`] goes through.
+    pub(super) fn weight(&self) -> usize {
+        let targets = self.sights.iter().flatten().flatten().map(|target| target.json().len());
+        plan::weight(&self.plan.steps) + targets.sum::<usize>()
+    }
+}
+
+/// A plan with its review and its token, before it is stored.
 pub(super) struct Proposal {
     plan: Plan,
     pub(super) token: String,
@@ -46,20 +65,18 @@ pub(super) struct Proposal {
 }
 
 impl Proposal {
-    pub(super) async fn new(writes: &Writes, call: Call<'_>, plan: Plan) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        writes: &Writes,
+        call: Call<'_>,
+        surveyed: Surveyed,
+    ) -> Result<Self, Refusal> {
+        let Surveyed { plan, sights, asker } = surveyed;
         let caller = call.caller;
-        // A plan that the breaker would stop is better refused before a person is asked about it.
-        let pass = plan.admit(&writes.dispatcher, caller)?;
         let needs_person = plan.policy.needs_person();
         let guarded = plan.guarded();
-        // A person is also told which record a create or an action happens in.
-        let wanted = if needs_person { plan.exact_targets() } else { guarded.clone() };
-        let sights = Survey::new(call, &writes.room.offload, plan.len()).look(&wanted).await;
-        drop(pass);
         overwrite::check(&plan, &sights)?;
         let guarding = guarding(&guarded, &sights);
         let steps = pending_steps(&plan, &guarding);
-        let asker = review::caller(call, &writes.settings, needs_person).await;
         let review = review_of(asker, &plan, &guarded, &steps, &sights);
         let assessment = Assessment {
             risk: review.risk,

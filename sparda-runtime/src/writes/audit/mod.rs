@@ -257,7 +257,16 @@ impl Audit {
         line.report(&self.events);
     }
 
-    async fn write(&self, line: &Line) -> Result<(), Refusal> {
+    /// Like [`Audit::note`], for a line that another follows. That one is waited for, and shows
+    /// any failure.
+    pub(super) fn post(&self, line: &Line) {
+        if let Some(sink) = &self.sink {
+            sink.post(self.stamped(line));
+        }
+        line.report(&self.events);
+    }
+
+    fn stamped(&self, line: &Line) -> String {
         #[derive(Serialize)]
         struct Stamped<'a> {
             ts: String,
@@ -268,8 +277,12 @@ impl Audit {
         let now = jiff::Timestamp::from_millisecond(clock::unix_ms().cast_signed());
         let stamped =
             Stamped { ts: format!("{:.3}", now.unwrap_or_default()), app: self.app, line };
+        json::to_string(&stamped) + "\n"
+    }
+
+    async fn write(&self, line: &Line) -> Result<(), Refusal> {
         let written = match &self.sink {
-            Some(sink) => sink.write(json::to_string(&stamped) + "\n", line.event.need()).await,
+            Some(sink) => sink.write(self.stamped(line), line.event.need()).await,
             None => Err(io::Error::other(NO_FOLDER)),
         };
         let Err(error) = written else {

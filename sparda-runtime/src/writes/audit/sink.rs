@@ -77,6 +77,19 @@ impl Sink {
         written.map_err(|_| stalled())?
     }
 
+    /// Queues a line without waiting for it.
+    pub(super) fn post(&self, line: String) {
+        let (written, _) = oneshot::channel();
+        if let Ok(queue) = self.queue() {
+            let _ = queue.try_send(Job {
+                line,
+                need: Need::Eventually,
+                deadline: Instant::now(),
+                written,
+            });
+        }
+    }
+
     fn queue(&self) -> io::Result<&SyncSender<Job>> {
         let started = self.queue.get_or_init(|| {
             let (queue, jobs) = mpsc::sync_channel(QUEUED_LINES);

@@ -23,7 +23,7 @@ use super::{
     Writes,
     ledger::{self, Claim, Fate, Locks, Record, Tally},
     outcome::{self, READ_IT},
-    plan::Plan,
+    plan::{self, Plan},
     target::Target,
 };
 use crate::{
@@ -34,9 +34,6 @@ use crate::{
 
 /// How often an outcome is offered to a store that is out of reach.
 const RETRY_EVERY: Duration = Duration::from_millis(100);
-
-/// What a step weighs beyond its text, since some work goes over all the steps at once.
-const STEP_WEIGHT: usize = 512;
 
 /// What entitles a plan to run.
 pub(super) enum Warrant {
@@ -81,10 +78,9 @@ pub(super) async fn start(
         .unwrap_or_else(|_| Answer::undecided("outcome_unknown").with("instruction", READ_IT)))
 }
 
-/// The bytes that a run goes through. Off the async workers, each of its many waits costs several
-/// changes of thread, so a plan of a few dozen short steps stays on them.
+/// The bytes that a run goes through.
 fn weight(plan: &Plan, warrant: &Warrant) -> usize {
-    let mut weight = plan.steps.iter().map(|step| step.arguments.len() + STEP_WEIGHT).sum();
+    let mut weight = plan::weight(&plan.steps);
     if let Warrant::Token(claim) = warrant {
         let targets = claim.pending().steps.iter().filter_map(|step| step.baseline.as_ref());
         weight += targets.map(|target| target.json().len()).sum::<usize>();

@@ -315,6 +315,9 @@ impl Run {
         if status >= 400 {
             line.reason = Some(complaint::of(reply));
         }
+        if index + 1 < self.plan.len() {
+            return self.writes.audit.post(&line);
+        }
         self.writes.audit.note(line).await;
     }
 
