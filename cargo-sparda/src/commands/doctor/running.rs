@@ -78,7 +78,7 @@ pub(super) async fn examine(
 async fn reach(server: &Remote) -> Result<Stats, Trouble> {
     server.tools().await?;
     // The statistics are for agents too, so only this page names a missing operator key.
-    server.operate::<IgnoredAny>(&["ui", "tools"], None).await?;
+    server.operate::<IgnoredAny>(&["ui", "board"], None).await?;
     server.operate(&["stats"], None).await
 }
 
