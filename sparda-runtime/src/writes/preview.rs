@@ -195,7 +195,9 @@ fn review_of(
         let references = references.collect();
         let is_repeat = guarded[index].is_some_and(|target| !altered.insert(identity(target)));
         let loss = overwrite::loss(step, sights[index].as_ref()).map(|loss| loss.fact);
-        steps.push(review::Step { tool: &step.tool, request, references, target, is_repeat, loss });
+        let read = plan.targets[index].as_ref().and_then(Target::whole_of);
+        let tool = &step.tool;
+        steps.push(review::Step { tool, request, references, target, read, is_repeat, loss });
     }
     review::of(asker, steps)
 }
@@ -216,9 +218,8 @@ fn why_unseen(plan: &Plan, index: usize, sight: &Option<Sight>) -> Option<String
             Some(format!("{} does not show the target.", target.reader.name()))
         }
         (Some(Ok(_)), _) => None,
-        (None, _) if step.references.iter().any(|reference| !reference.is_in_body()) => {
-            Some("The target is not known until an earlier step has run.".to_owned())
-        }
+        // The plan itself creates it, so there is no earlier state that could change unnoticed.
+        (None, _) if step.references.iter().any(|reference| !reference.is_in_body()) => None,
         (None, _) => Some("No enabled read tool shows the target.".to_owned()),
     }
 }

@@ -82,6 +82,8 @@ async fn only_a_field_that_the_write_takes_can_be_lost() {
     assert_refused(&write(&wrapped, "put_note", new_text()).await, 400, "data.password");
     let wrapped = showing(|_| json!({ "result": { "text": "old", "password": "hunter2" } }));
     assert_refused(&write(&wrapped, "put_note", new_text()).await, 400, "result.password");
+    let named = showing(|_| json!({ "data": { "note": { "password": "hunter2" } } }));
+    assert_refused(&write(&named, "put_note", new_text()).await, 400, "data.note.password");
 }
 
 #[tokio::test]

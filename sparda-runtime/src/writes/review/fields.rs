@@ -11,7 +11,7 @@ use crate::{
         text::{self, mask::HIDDEN},
     },
     call::catalog::Tool,
-    writes::target::record::WRAPPERS,
+    writes::target::record::{self, MOST_WRAPPERS},
 };
 
 /// The fields that people know a record by, the best first, without case or separators.
@@ -40,35 +40,38 @@ pub(super) struct Record<'a> {
     data: Json<'a>,
     /// The read has applied its own `redact`. This tool's is applied here.
     tool: &'a Tool,
+    /// The read whose reply `data` is, which may have wrapped the record.
+    read: Option<&'a Tool>,
 }
 
 impl<'a> Record<'a> {
-    pub(super) fn parse(json: &'a str, tool: &'a Tool) -> Option<Self> {
-        Some(Self { data: Json::from_valid(json, MAX_DEPTH).ok()?, tool })
+    pub(super) fn parse(json: &'a str, tool: &'a Tool, read: Option<&'a Tool>) -> Option<Self> {
+        Some(Self { data: Json::from_valid(json, MAX_DEPTH).ok()?, tool, read })
     }
 
     pub(super) fn name(&self) -> Option<String> {
-        self.first_text(&self.data, &NAMES)
+        self.first_text(self.unwrapped(), &NAMES)
     }
 
     /// The name and address of the person that it describes, or that it wraps: `{"user": {…}}`.
     pub(super) fn person(&self) -> Option<String> {
-        let wrapped = ["user"].into_iter().chain(WRAPPERS).filter_map(|key| self.data.get(key));
-        for person in std::iter::once(&self.data).chain(wrapped) {
-            let name = self.first_text(person, &PERSONAL_NAMES);
-            let email = self.first_text(person, &["email"]);
-            let known: Vec<_> = name.into_iter().chain(email).collect();
-            if !known.is_empty() {
-                return Some(known.join(", "));
+        for layer in self.layers() {
+            for person in std::iter::once(layer).chain(layer.get("user")) {
+                let name = self.first_text(person, &PERSONAL_NAMES);
+                let email = self.first_text(person, &["email"]);
+                let known: Vec<_> = name.into_iter().chain(email).collect();
+                if !known.is_empty() {
+                    return Some(known.join(", "));
+                }
             }
         }
-        self.first_text(&self.data, &["id", "userid", "sub"])
+        self.first_text(self.unwrapped(), &["id", "userid", "sub"])
     }
 
     /// The plain fields that deleting it would lose.
     pub(super) fn contents(&self) -> Vec<Change> {
         let mut contents = Vec::new();
-        for (key, value) in self.data.members() {
+        for (key, value) in self.unwrapped().members() {
             if value.as_scalar().is_some() && !self.hides(key, value) {
                 contents.push(Change {
                     field: path("", key),
@@ -86,7 +89,7 @@ impl<'a> Record<'a> {
             return vec![format!("It is a list of {}.", items.len())];
         }
         let mut sentences = Vec::new();
-        for (key, value) in self.data.members() {
+        for (key, value) in self.layers().into_iter().flat_map(Json::members) {
             if let Json::Array(items) = value
                 && !items.is_empty()
                 && !self.hides(key, &Json::Null)
@@ -103,13 +106,50 @@ impl<'a> Record<'a> {
         let schema = step.tool.schema().exact();
         let body_schema = resolved(&schema["properties"]["body"], schema);
         let body = step.request.body.as_deref().unwrap_or("{}");
+        let keys = body_schema["properties"].as_object().into_iter().flat_map(Map::keys);
+        let keys: Vec<_> = keys.map(String::as_str).collect();
+        let old = self.layer_with(&keys);
         let mut fields = Vec::new();
-        for key in body_schema["properties"].as_object().into_iter().flat_map(Map::keys) {
-            if self.data.get(key) != Some(&Json::Null) && json::raw::field(body, key).is_none() {
+        for key in keys {
+            if old.get(key) != Some(&Json::Null) && json::raw::field(body, key).is_none() {
                 fields.push(path("", key));
             }
         }
         fields
+    }
+
+    /// The reply, and then what it wraps, down to the record itself.
+    fn layers(&self) -> Vec<&Json<'a>> {
+        std::iter::successors(Some(&self.data), |outer| self.wrapped_in(outer))
+            .take(1 + MOST_WRAPPERS)
+            .collect()
+    }
+
+    fn unwrapped(&self) -> &Json<'a> {
+        self.layers().pop().unwrap_or(&self.data)
+    }
+
+    /// What has an id or a name is a record, whatever its members are called.
+    fn wrapped_in<'j>(&self, outer: &'j Json<'a>) -> Option<&'j Json<'a>> {
+        let read = self.read?;
+        let param = read.route().and_then(|route| route.template.params().last());
+        let has_id = param.into_iter().chain(["id"]).any(|key| outer.get(key).is_some());
+        if has_id || self.first_text(outer, &NAMES).is_some() {
+            return None;
+        }
+        let (_, inner) = outer.members().iter().find(|(key, value)| {
+            matches!(value, Json::Object(_))
+                && record::is_wrapper(key, read)
+                && !self.hides(key, &Json::Null)
+        })?;
+        Some(inner)
+    }
+
+    /// The layer that a body with these `keys` sets, since a request may be wrapped or not. On a tie
+    /// it is the innermost: the `status` in `{"status": "ok", "data": {…}}` is not the record's.
+    fn layer_with(&self, keys: &[&str]) -> &Json<'a> {
+        let shared = |layer: &&Json<'_>| keys.iter().filter(|key| layer.get(key).is_some()).count();
+        self.layers().into_iter().max_by_key(shared).unwrap_or(&self.data)
     }
 
     fn first_text(&self, object: &Json<'_>, names: &[&str]) -> Option<String> {
@@ -153,10 +193,13 @@ pub(super) fn set_by(step: &Step<'_>, record: Option<&Record<'_>>) -> Vec<Change
         walk.add(format!("header {name}"), json::quote(value));
     }
     if let Some(body) = &step.request.body {
-        let old = record.map(|record| &record.data);
         match Json::from_valid(body, MAX_DEPTH) {
-            Ok(new @ Json::Object(_)) => walk.members("", old, &new, 1),
+            Ok(new @ Json::Object(_)) => {
+                let keys: Vec<_> = new.members().iter().map(|(key, _)| &**key).collect();
+                walk.members("", record.map(|record| record.layer_with(&keys)), &new, 1);
+            }
             Ok(new) => {
+                let old = record.map(|record| &record.data);
                 // A list or a text can replace only its like.
                 let old = old.filter(|old| !matches!(old, Json::Object(_)));
                 walk.field("body".to_owned(), "", old, &new);

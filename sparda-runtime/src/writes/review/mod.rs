@@ -26,6 +26,8 @@ pub(super) struct Step<'a> {
     pub(super) request: Request,
     pub(super) references: Vec<Reference>,
     pub(super) target: Target<'a>,
+    /// The read that showed the target, unless that is only a row of its reply.
+    pub(super) read: Option<&'a Tool>,
     /// An earlier step changes the same record, which will then not be as it was read.
     pub(super) is_repeat: bool,
     /// A sentence about what it would lose of the record's hidden parts.
@@ -75,7 +77,9 @@ impl Step<'_> {
     fn review(self, wording: &Wording, scale: &mut Scale) -> review::Step {
         let action = self.action(wording);
         let record = match self.target {
-            Target::Record(json) | Target::Parent(json) => Record::parse(json, self.tool),
+            Target::Record(json) | Target::Parent(json) => {
+                Record::parse(json, self.tool, self.read)
+            }
             _ => None,
         };
         let name = record.as_ref().and_then(Record::name);

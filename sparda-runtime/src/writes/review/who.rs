@@ -42,5 +42,5 @@ async fn ask(call: Call<'_>, whoami: &str) -> Option<String> {
     if !reply.is_success() || reply.content.len() > LONGEST_REPLY {
         return None;
     }
-    Record::parse(reply.json()?, &tool)?.person()
+    Record::parse(reply.json()?, &tool, Some(&tool))?.person()
 }

@@ -76,7 +76,7 @@ impl Replies {
         self.kept.push(kept.json.to_string());
 
         for reference in self.wanted.remove(&self.kept.len()).unwrap_or_default() {
-            if is_new_id_in(data, &reference) {
+            if is_new_id_in(data, step, &reference) {
                 self.new_ids.insert(reference.clone());
             }
             let key = (reference.step, reference.pointer.clone());
@@ -94,7 +94,7 @@ impl Replies {
         if target::alters(step) {
             return None;
         }
-        let id = record::new_id(data, "id").filter(|id| id.len() <= LONGEST_ID)?;
+        let id = record::new_id(data, &step.tool, "id").filter(|id| id.len() <= LONGEST_ID)?;
         Some(JsonText::assembled(id.to_owned()))
     }
 
@@ -124,12 +124,12 @@ impl Replies {
     }
 }
 
-fn is_new_id_in(reply: &str, reference: &Reference) -> bool {
+fn is_new_id_in(reply: &str, step: &Step, reference: &Reference) -> bool {
     // One in a body aims at nothing, and a step may have hundreds.
     if reference.is_in_body() {
         return false;
     }
     let Some(value) = reference.value_in(reply) else { return false };
-    let id = record::new_id(reply, &reference.place).and_then(record::as_text);
+    let id = record::new_id(reply, &step.tool, &reference.place).and_then(record::as_text);
     id.as_deref() == value.as_scalar()
 }

@@ -26,7 +26,7 @@ pub(super) use self::{
     survey::{Sight, Survey, Unseen},
 };
 use crate::{
-    call::{Call, Step},
+    call::{Call, Step, catalog::Tool},
     exchange::backend::{Reply, route::RouteBackend},
 };
 
@@ -89,7 +89,7 @@ impl Target {
         }
         let nearest = nearest?;
         let mut values = route.template.capture(step.request.path())?;
-        values.push(new_id(reply, "id")?);
+        values.push(new_id(reply, step, "id")?);
         let keys = row::keys(&item_path(route), nearest.depth, &values);
         (keys.len() > nearest.keys.len()).then(|| Self { keys, is_exact: true, ..nearest.clone() })
     }
@@ -102,6 +102,11 @@ impl Target {
     /// Whether it is one record inside a larger reply.
     pub(super) fn is_row(&self) -> bool {
         !self.keys.is_empty()
+    }
+
+    /// The read whose whole reply it is, and which may have wrapped it.
+    pub(super) fn whole_of(&self) -> Option<&Tool> {
+        if self.is_row() { None } else { Some(&self.reader.tool) }
     }
 
     /// This row as it was in an earlier state of the `whole` reply that it is in.
@@ -137,7 +142,7 @@ fn by_id(call: Call<'_>, step: &Step, route: &RouteBackend, reply: &Reply) -> Op
     Reader::find(call, tools.gets_at(&item_path(route)), None, |read| {
         let param = read.template.params().last()?;
         let mut values = route.template.capture(step.request.path())?;
-        values.push(new_id(reply, param)?);
+        values.push(new_id(reply, step, param)?);
         Some(values)
     })
 }
@@ -147,6 +152,6 @@ fn item_path(route: &RouteBackend) -> String {
     format!("{}/{{id}}", route.template.as_str().trim_end_matches('/'))
 }
 
-fn new_id(reply: &Reply, param: &str) -> Option<String> {
-    record::as_text(record::new_id(reply.json()?, param)?)
+fn new_id(reply: &Reply, step: &Step, param: &str) -> Option<String> {
+    record::as_text(record::new_id(reply.json()?, &step.tool, param)?)
 }

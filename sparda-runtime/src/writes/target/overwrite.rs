@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use http::Method;
 use sparda_core::{manifest::Place, schema::Layout};
 
-use super::{Sight, hidden::Hidden, record::WRAPPERS};
+use super::{Sight, hidden::Hidden, record};
 use crate::{
     base::{
         json::{
@@ -68,7 +68,10 @@ pub(in crate::writes) fn loss(step: &Step, sight: Option<&Sight>) -> Option<Loss
     for field in removed {
         let mut names: Vec<_> = field.split('.').collect();
         // A reply may wrap the record, where a request does not.
-        if names.len() > 1 && WRAPPERS.contains(&names[0]) && raw::field(body, names[0]).is_none() {
+        while names.len() > 1
+            && record::is_wrapper(names[0], &step.tool)
+            && raw::field(body, names[0]).is_none()
+        {
             names.remove(0);
         }
         if drops(body, &layout, &names, replaces) {

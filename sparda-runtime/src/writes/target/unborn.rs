@@ -13,7 +13,9 @@ use crate::{
 /// Refuses a plan in which a reference could aim an edit or a deletion at a record that exists.
 pub(in crate::writes) fn check_plan(steps: &[Step]) -> Result<(), Refusal> {
     for index in 0..steps.len() {
-        check_step(steps, index, |id| record::may_be_new_id(&id.pointer, &id.place))?;
+        check_step(steps, index, |id| {
+            record::may_be_new_id(&id.pointer, &steps[id.step - 1].tool, &id.place)
+        })?;
     }
     Ok(())
 }

@@ -108,7 +108,7 @@ async fn create_and_delete(reply: Value, field: &str) -> Value {
 
 #[tokio::test]
 async fn the_new_id_may_be_in_a_wrapper() {
-    for wrapper in ["data", "result"] {
+    for wrapper in ["data", "result", "note"] {
         let reply = json!({ wrapper: { "id": 7 } });
         let done = create_and_delete(reply.clone(), &format!("/{wrapper}/id")).await;
         assert_eq!(done["steps"], json!({ "succeeded": "1-2" }), "{done}");

@@ -5,6 +5,7 @@
 mod plans;
 mod risk;
 mod text;
+mod wrapped;
 
 use std::{env, fs, path::Path};
 
