@@ -423,7 +423,9 @@ pub(super) const MANIFEST: Manifest = Manifest {
     ],
     workflows: &[
         Workflow { from: "get_categories", field: "[].id", to: "put_categories_by_id", argument: "id" },
-        Workflow { from: "get_export", field: "items[].category_id", to: "put_categories_by_id", argument: "id" },
+        Workflow { from: "get_export", field: "categories[].id", to: "put_categories_by_id", argument: "id" },
+        Workflow { from: "get_export", field: "items[].id", to: "delete_months_by_month_id_items_by_id", argument: "id" },
+        Workflow { from: "get_export", field: "items[].id", to: "put_months_by_month_id_items_by_id", argument: "id" },
         Workflow { from: "get_export", field: "items[].month_id", to: "get_months_by_id", argument: "id" },
         Workflow { from: "get_export", field: "items[].month_id", to: "delete_months_by_id", argument: "id" },
         Workflow { from: "get_export", field: "items[].month_id", to: "post_months_by_month_id_items", argument: "month_id" },
@@ -431,6 +433,8 @@ pub(super) const MANIFEST: Manifest = Manifest {
         Workflow { from: "get_months", field: "[].id", to: "delete_months_by_id", argument: "id" },
         Workflow { from: "get_months", field: "[].id", to: "post_months_by_month_id_items", argument: "month_id" },
         Workflow { from: "get_months_by_id", field: "items[].category_id", to: "put_categories_by_id", argument: "id" },
+        Workflow { from: "get_months_by_id", field: "items[].id", to: "delete_months_by_month_id_items_by_id", argument: "id" },
+        Workflow { from: "get_months_by_id", field: "items[].id", to: "put_months_by_month_id_items_by_id", argument: "id" },
         Workflow { from: "get_months_by_id", field: "items[].month_id", to: "post_months_by_month_id_items", argument: "month_id" },
     ],
 };

@@ -55,7 +55,8 @@ pub(super) fn suggest(tools: &[Tool]) -> Vec<Conditional<Workflow>> {
             let links = [
                 is_in_item.then(|| Link::Item(collection, name.clone())),
                 newtype(root, field.schema).map(Link::Type),
-                Some(Link::Name(name)),
+                Some(Link::Name(name.clone())),
+                holder(field).map(|holder| Link::Name(format!("{}_{name}", singular(holder)))),
             ];
             let found = links.into_iter().flatten().find_map(|link| takers.get(&link));
             found.into_iter().flatten().map(move |taker| (field, taker))
@@ -116,6 +117,12 @@ fn index<'a>(tools: &'a [Tool]) -> BTreeMap<Link<'a>, Vec<Taker<'a>>> {
         takers.truncate(MAX_PER_FIELD);
     }
     takers
+}
+
+/// What the reply calls the object that has this field: `tasks` for `tasks[].id`.
+fn holder<'f>(field: &'f Field) -> Option<&'f str> {
+    let above = field.path.strip_suffix(field.name)?.strip_suffix('.')?;
+    above.trim_end_matches("[]").rsplit('.').next()
 }
 
 fn singular(noun: &str) -> String {

@@ -94,6 +94,21 @@ fn workflows_lead_from_fields_to_the_routes_that_take_them() {
 }
 
 #[test]
+fn an_id_is_known_by_the_name_of_what_holds_it() {
+    let routes = r#".route("/board", get(board))
+        .route("/tasks/{id}", get(by_number)).route("/categories/{slug}", get(by_name))"#;
+    let items = "#[derive(Serialize)] struct Row { id: u32, slug: String }
+        #[derive(Serialize)] struct Board { tasks: Vec<Row>, category: Row, owner: Row }
+        fn board() -> Json<Board> {} fn by_number(_: Path<u32>) {} fn by_name(_: Path<String>) {}";
+    let run = run(&app(routes, items), json!({ "expose": "all" }));
+    let flows: Vec<_> = run.plan.workflows.iter().map(|it| (it.value.field, it.value.to)).collect();
+    assert_eq!(
+        flows,
+        [("category.slug", "get_categories_by_slug"), ("tasks[].id", "get_tasks_by_id")]
+    );
+}
+
+#[test]
 fn text_stays_text_in_the_generated_file() {
     let text = "\"### \\ \u{202e} {{ x }} \r\n//= format 9";
     let items = format!(
