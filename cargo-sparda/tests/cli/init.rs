@@ -121,6 +121,22 @@ fn the_url_has_the_port_that_the_source_binds() {
 }
 
 #[test]
+fn what_the_app_serves_at_the_usual_path_stays_there() {
+    let additions =
+        [r#".nest_service("/mcp", other::service())"#, r#".route("/mcp/sse", get(|| async {}))"#];
+    for (addition, init) in additions.into_iter().zip(["init", "init --url 3000"]) {
+        let project = Project::store();
+        project.edit("store/src/lib.rs", ".with_state(db)", &format!("{addition}.with_state(db)"));
+        project.sparda(init).succeeds();
+        let config = project.json("store/sparda.json");
+        assert_eq!([&config["path"], &config["url"]], ["/sparda", "http://127.0.0.1:3000/sparda"]);
+
+        project.edit("store/sparda.json", r#""/sparda""#, r#""/mcp""#);
+        assert!(project.sparda("gen").stderr.contains("SPARDA serves `/mcp`, and hides"));
+    }
+}
+
+#[test]
 fn a_fresh_clone_passes_the_check_and_gets_the_schema_from_gen() {
     let project = Project::initialized_store();
     std::fs::remove_dir_all(project.path(".sparda")).unwrap();

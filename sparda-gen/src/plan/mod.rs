@@ -85,6 +85,8 @@ pub struct Plan {
     pub remarks: BTreeSet<Diagnostic>,
     /// The port that the app most likely listens on.
     pub(crate) port: Port,
+    /// Whether the app has nothing of its own where SPARDA serves.
+    pub(crate) is_path_free: bool,
     /// Whether the app calls `tools!()` yet.
     pub is_mounted: bool,
     sources: Sources,
@@ -171,7 +173,7 @@ impl<'p> Planner<'p> {
         let types = shared_types::write_schemas(&mut tools);
         let edits = self.entry_edits(&addresses, &tools);
         self.check_outer_layers();
-        self.check_path_is_free(&addresses);
+        let is_path_free = self.check_path_is_free(&addresses);
         self.check_types_are_used();
         self.watch(&addresses);
 
@@ -197,6 +199,7 @@ impl<'p> Planner<'p> {
             unresolved,
             remarks: self.remarks,
             port,
+            is_path_free,
             is_mounted: !tools_calls.is_empty(),
             sources: self.sources,
         };
@@ -220,16 +223,23 @@ impl<'p> Planner<'p> {
         }
     }
 
-    fn check_path_is_free(&mut self, addresses: &[Address]) {
-        let path = self.config.values.endpoint();
-        let mut routes = addresses.iter().map(|address| &address.routes[0]);
-        if let Some(route) = routes.find(|route| route.path.trim_end_matches('/') == path) {
-            let warning =
-                Diagnostic::warning(format!("SPARDA serves `{path}`, and hides this route"))
-                    .at(route.location.clone())
-                    .help("give SPARDA another `path` in sparda.json");
-            self.diagnostics.insert(warning);
+    /// SPARDA takes every request at or below its path.
+    fn check_path_is_free(&mut self, addresses: &[Address]) -> bool {
+        let own = self.config.values.endpoint();
+        let routes = addresses.iter().map(|it| (&it.routes[0].path, &it.routes[0].location));
+        let services = self.app.unread_prefixes.iter().map(|(path, location)| (path, location));
+        let mut is_free = true;
+        for (path, location) in routes.chain(services) {
+            if path.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
+                let warning =
+                    Diagnostic::warning(format!("SPARDA serves `{own}`, and hides this route"))
+                        .at(location.clone())
+                        .help("give SPARDA another `path` in sparda.json, and end `url` with it");
+                self.diagnostics.insert(warning);
+                is_free = false;
+            }
         }
+        is_free
     }
 
     fn check_types_are_used(&mut self) {

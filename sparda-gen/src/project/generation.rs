@@ -75,12 +75,14 @@ impl Generation {
         }
         Failure::unless_only_warnings(&program.diagnostics())?;
         let previous = project.previous();
-        let mut plan = Plan::new(Inputs {
-            program,
-            package: Some(package),
-            config: &config,
-            previous: &previous,
-        });
+        let plan_with = |config: &ConfigFile| {
+            Plan::new(Inputs { program, package: Some(package), config, previous: &previous })
+        };
+        let mut plan = plan_with(&config);
+        if saved.is_none() && !plan.is_path_free {
+            config = with_spare_path(config)?;
+            plan = plan_with(&config);
+        }
         Failure::unless_only_warnings(&program.diagnostics())?;
         for mut unavailable in program.unavailable() {
             // Going on would make the tools' arguments depend on cargo's cache.
@@ -147,6 +149,17 @@ impl Setup {
         }
         Ok(config)
     }
+}
+
+/// Leaves the usual path to an app that already serves something there.
+fn with_spare_path(mut config: ConfigFile) -> Result<ConfigFile, Failure> {
+    const SPARE: &str = "/sparda";
+    let url = config.values.url.as_deref();
+    if let Some(origin) = url.and_then(|url| url.strip_suffix(config.values.endpoint())) {
+        let url = format!("{origin}{SPARE}");
+        config = config.with("url", &url)?;
+    }
+    config.with("path", SPARE)
 }
 
 /// Tells the command line where the app is, unless someone has.

@@ -10,7 +10,7 @@ use super::{
     eval::{Addition, Guard, Prefix, Router, Text, WrittenPath},
 };
 use crate::{
-    diagnostic::Diagnostic,
+    diagnostic::{Diagnostic, Location},
     framework::{Framework, routing::USUAL_METHODS},
     load::Program,
 };
@@ -23,6 +23,8 @@ pub(super) struct Flat<'p> {
     pub(super) routes: Vec<Route<'p>>,
     pub(super) unresolved: Vec<Diagnostic>,
     pub(super) warnings: Vec<Diagnostic>,
+    /// The prefixes that have something under them which could not be followed.
+    pub(super) unread_prefixes: Vec<(String, Location)>,
     /// Whether a caller of the entry function may know what is missing.
     pub(super) needs_caller: bool,
     /// Whether one of the app's routers may be under a prefix where it could not be followed.
@@ -112,6 +114,7 @@ impl<'r, 'p> Walk<'r, 'p> {
                             .any(|(_, prefix, text)| prefix.is_base && text.string.len() > 1);
                     self.flat.needs_caller |= from_caller;
                     self.flat.unresolved.push(Diagnostic::clone(diagnostic));
+                    self.flat.unread_prefixes.extend(self.prefix());
                 }
                 Addition::Handler(handling) => {
                     let span =
@@ -152,6 +155,16 @@ impl<'r, 'p> Walk<'r, 'p> {
             }
         }
         self.layers.truncate(outer_layers);
+    }
+
+    /// The prefixes around the current addition as they are written, and where the last one is.
+    fn prefix(&self) -> Option<(String, Location)> {
+        let location = self.program.location(self.around.last()?.1.span)?;
+        let mut path = String::new();
+        for (router, _, text) in self.around.iter().rev() {
+            path = (router.builder.join)(&text.string, &path);
+        }
+        Some((format!("/{}", path.trim_start_matches('/')), location))
     }
 
     /// The whole path of the current addition, and where its run-time prefix goes.

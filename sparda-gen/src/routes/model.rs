@@ -18,6 +18,8 @@ pub(crate) struct App<'p> {
     /// The places that may add routes and could not be followed: warnings, each with a location
     /// and, as its help, the override to use.
     pub unresolved: Vec<Diagnostic>,
+    /// The prefixes that some of those places are under, such as that of another crate's service.
+    pub unread_prefixes: Vec<(String, Location)>,
     /// Other warnings: a prefix known only at run time, routes that were left out.
     pub warnings: Vec<Diagnostic>,
     /// Where the app is handed to SPARDA, once it is.

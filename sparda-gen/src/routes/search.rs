@@ -196,6 +196,7 @@ impl<'p> Search<'p> {
                 program[it.def].ident().and_then(|it| program.location(it.span())),
             )
         });
+        app.unread_prefixes = chosen.flat.unread_prefixes;
         app.routes = chosen.flat.routes;
         app.routes.sort_by(|a, b| {
             (&a.path, a.method, a.declared.rank).cmp(&(&b.path, b.method, b.declared.rank))
