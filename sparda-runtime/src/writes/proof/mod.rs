@@ -109,7 +109,7 @@ impl Done {
             });
         };
         let (Some(before), Some(after)) = (&self.before, after) else {
-            return Err("The target could not be read before.".to_owned());
+            return Err("There is no earlier state to compare with.".to_owned());
         };
         let after = after.map_err(|unseen| unseen.reason)?;
         // A row may be on another page, so its absence proves only the delete of one that was seen.
