@@ -25,6 +25,8 @@ pub(crate) fn drop_rights(_memory_bytes: usize, _cpu_seconds: u64) -> io::Result
 pub(crate) fn drop_rights(memory_bytes: usize, cpu_seconds: u64) -> io::Result<()> {
     // The app's own requests come first. A sandbox around the app may forbid even this.
     let _ = process::nice(10);
+    #[cfg(target_os = "linux")]
+    let _ = leave_one_core();
     // The soft limit's signal tells the runtime why the process ended.
     lower(Resource::Cpu, cpu_seconds, cpu_seconds.saturating_add(1))?;
     for resource in [Resource::Core, Resource::Nofile, Resource::Nproc] {
@@ -41,6 +43,22 @@ pub(crate) fn drop_rights(memory_bytes: usize, cpu_seconds: u64) -> io::Result<(
     }
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     seccomp::apply()?;
+    Ok(())
+}
+
+/// Whatever its priority, a process that has a core keeps it for some milliseconds. All scripts
+/// avoid the same one, so a request always finds a core with no script on it.
+#[cfg(target_os = "linux")]
+fn leave_one_core() -> io::Result<()> {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    let mut cores = sched_getaffinity(None)?;
+    if cores.count() > 1
+        && let Some(first) = (0..CpuSet::MAX_CPU).find(|core| cores.is_set(*core))
+    {
+        cores.unset(first);
+        sched_setaffinity(None, &cores)?;
+    }
     Ok(())
 }
 

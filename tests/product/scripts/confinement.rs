@@ -77,12 +77,18 @@ async fn the_kernel_shows_a_running_script_confined_and_it_goes_with_its_client(
         let count = status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:"));
         count.unwrap().trim().parse().unwrap()
     };
+    let cores = |status: &str| -> u32 {
+        let mask = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed:")).unwrap();
+        mask.chars().filter_map(|digit| digit.to_digit(16)).map(u32::count_ones).sum()
+    };
     let over_http = app.listen().await;
     for client in [app.client.clone(), over_http] {
         let running = alias.spin(&client).await;
         let is_filtered = async || filters(&alias.process().unwrap().1) == filters(&own) + 1;
         eventually("it has a filter of its own", is_filtered).await;
         assert!(alias.process().unwrap().1.contains("NoNewPrivs:\t1"));
+        let usable = std::thread::available_parallelism().unwrap().get();
+        assert!(usable == 1 || cores(&alias.process().unwrap().1) < cores(&own));
         // This test has one thread, which the script must not be holding.
         assert_eq!(client.get("/whoami").await.status(), 200);
 

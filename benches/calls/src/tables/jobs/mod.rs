@@ -240,8 +240,9 @@ async fn search<J: Job>(agent: &mut Agent) -> Result<()> {
         found += &agent.text("sparda", json!({ "action": "search", "command": query })).await?;
     }
     for tool in J::TOOLS {
-        let is_shown = found.contains(&format!("\"{tool}("));
-        ensure!(is_shown && !found.contains(&format!("\"{tool}(…)")), "no {tool} in {found}");
+        let start = format!("{tool}(");
+        let is_shown = found.split('"').any(|line| line.starts_with(&start) && !line.contains('…'));
+        ensure!(is_shown, "no {tool} in {found}");
     }
     Ok(())
 }
