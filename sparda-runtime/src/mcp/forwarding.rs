@@ -108,7 +108,7 @@ impl Forwarding {
         let (principal, lines) = &presented;
         let mut parsed: Vec<_> =
             lines.split(|byte| *byte == b'\n').filter_map(parse_line).collect();
-        // actix-web gives the headers of each request in another order.
+        // actix-web gives a request's headers in no fixed order.
         parsed.sort_by(|(one, _), (other, _)| one.as_str().cmp(other.as_str()));
         let fingerprint =
             Digest::of(parsed.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]));
@@ -178,5 +178,37 @@ struct Bytes;
 impl Weighter<Presented, Known> for Bytes {
     fn weight(&self, (_, lines): &Presented, known: &Known) -> u64 {
         (lines.capacity() + lines.len() + known.headers.len() * 256) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn caller(forwarding: &Forwarding, headers: &[(&str, &str)]) -> Caller {
+        let mut request = http::Request::builder();
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        let (head, ()) = request.body(()).unwrap().into_parts();
+        let connection = Connection { peer: None, extensions: None, hides_disconnect: false };
+        forwarding.caller(Principal::Key.into(), &head, connection, |_| false)
+    }
+
+    #[test]
+    fn a_caller_is_known_by_their_headers_in_any_order_and_keeps_no_trace() {
+        let forwarding = Forwarding::new(&Config::default()).unwrap();
+        let host = ("host", "shop.example");
+        let first = caller(&forwarding, &[host, ("cookie", "id=1"), ("baggage", "a=1")]);
+        let again = caller(&forwarding, &[host, ("cookie", "id=1")]);
+        let reordered = caller(&forwarding, &[("cookie", "id=1"), host]);
+        let other = caller(&forwarding, &[host, ("cookie", "id=2")]);
+
+        assert_eq!(first.headers["baggage"], "a=1");
+        assert!(!again.headers.contains_key("baggage"));
+        assert_eq!((first.id, first.fingerprint), (reordered.id, reordered.fingerprint));
+        assert_ne!(first.id, other.id);
+        assert_ne!(first.fingerprint, other.fingerprint);
+        assert_eq!(other.headers["cookie"], "id=2");
     }
 }

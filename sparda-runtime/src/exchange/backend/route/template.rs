@@ -48,6 +48,7 @@ impl Template {
     }
 
     /// Whether `other` is this path, whatever it calls its parameters.
+    #[cfg(feature = "axum")]
     pub(crate) fn has_shape_of(&self, other: &str) -> bool {
         self.text == other || path::shape(&self.text).eq(path::shape(other))
     }
