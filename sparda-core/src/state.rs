@@ -1,7 +1,6 @@
 //! `.sparda/`: the git-ignored folder that holds the keys, the audit log and what was learned.
 
 use std::{
-    collections::BTreeSet,
     env, fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -148,8 +147,9 @@ fn may_be_key(word: &str) -> bool {
     // `//KEY` is a retired key, which its old holder could spell, and a URL is a note.
     let is_remark =
         [AGENT_KEY_PREFIX, OPERATOR_KEY_PREFIX, "://"].iter().any(|it| secret.contains(it));
-    let different: BTreeSet<_> = secret.chars().collect();
-    secret.chars().count() >= SHORTEST_KEY && different.len() >= FEWEST_DIFFERENT && !is_remark
+    let different = secret.char_indices().filter(|(at, it)| !secret[..*at].contains(*it));
+    let is_varied = different.take(FEWEST_DIFFERENT).count() == FEWEST_DIFFERENT;
+    secret.chars().count() >= SHORTEST_KEY && is_varied && !is_remark
 }
 
 /// Searches upward from the working directory, then from the executable.

@@ -4,6 +4,7 @@
 //! notices new tools, `pulse` notices a frozen app, and `stand_in` answers while the app cannot.
 
 mod batch;
+mod input;
 mod pulse;
 mod session;
 mod stand_in;
@@ -11,9 +12,8 @@ mod watch;
 
 use std::{
     collections::HashMap,
-    io::{self, BufRead, Write},
+    io::{self, Write},
     sync::Arc,
-    thread,
     time::Duration,
 };
 
@@ -21,7 +21,6 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 use sparda_core::state::Role;
 use tokio::{
-    sync::mpsc,
     task::{AbortHandle, JoinSet},
     time::timeout,
 };
@@ -47,9 +46,12 @@ pub(crate) async fn run(remote: Remote, home: &Home) {
     let bridge = Arc::new(Bridge { remote, sessions, watch: Watch::default(), instructions });
     let watching = tokio::spawn(watch::run(bridge.clone()));
     let mut relays = Relays::default();
-    let mut lines = lines();
+    let mut lines = input::lines();
     let mut takes_batches = false;
     while let Some(line) = lines.recv().await {
+        if line.trim_ascii().is_empty() {
+            continue;
+        }
         if takes_batches && let Some(messages) = batch::parse(&line) {
             batch::receive(&bridge, messages, &mut relays);
             continue;
@@ -69,18 +71,6 @@ pub(crate) async fn run(remote: Remote, home: &Home) {
     watching.abort();
     let _ = timeout(LAST_ANSWERS, relays.tasks.join_all()).await;
     bridge.sessions.close().await;
-}
-
-/// A thread reads them, since a read of stdin cannot be cancelled and would hold up the exit.
-fn lines() -> mpsc::Receiver<Vec<u8>> {
-    let (sender, lines) = mpsc::channel(16);
-    thread::spawn(move || {
-        let lines = io::stdin().lock().split(b'\n').map_while(Result::ok);
-        lines
-            .filter(|line| !line.trim_ascii().is_empty())
-            .try_for_each(|line| sender.blocking_send(line))
-    });
-    lines
 }
 
 fn send(message: &Message) {
@@ -131,7 +121,8 @@ impl Bridge {
             _ => {}
         }
         let (bridge, id) = (self.clone(), message.id.clone().filter(|_| message.is_request()));
-        let relay = relays.tasks.spawn(async move {
+        // Boxed, since it is large, and would be copied a dozen times on its way into the task.
+        let relaying = Box::pin(async move {
             if !message.is_request() {
                 return bridge.sessions.pass_on(&message).await;
             }
@@ -149,6 +140,7 @@ impl Bridge {
             }
             outlet.send(answer);
         });
+        let relay = relays.tasks.spawn(relaying);
         relays.requests.extend(id.map(|id| (id, relay)));
     }
 

@@ -8,6 +8,7 @@ mod trouble;
 
 use std::{
     path::{Path, PathBuf},
+    string::FromUtf8Error,
     time::Duration,
 };
 
@@ -118,7 +119,7 @@ impl Remote {
             });
             return Ok((headers, events.boxed()));
         }
-        let body = response.text().await.map_err(|error| self.lost(&cause(&error)))?;
+        let body = self.text_of(response).await?;
         let refusal = (!status.is_success()).then(|| self.refusal(status, &body));
         let message = Message::parse(body).ok();
         let is_answer = message.as_ref().zip(sent).is_some_and(|(got, sent)| got.answers(sent));
@@ -183,7 +184,7 @@ impl Remote {
         let request = request.headers(self.credentials(Role::Operator)?).timeout(PATIENCE);
         let response = self.send(request).await?;
         let status = response.status();
-        let body = response.text().await.map_err(|error| self.lost(&cause(&error)))?;
+        let body = self.text_of(response).await?;
         if !status.is_success() {
             return Err(self.refusal(status, &body));
         }
@@ -197,6 +198,12 @@ impl Remote {
             }
             cause => self.lost(&cause),
         })
+    }
+
+    async fn text_of(&self, response: Response) -> Result<String, Trouble> {
+        let bytes = response.bytes().await.map_err(|error| self.lost(&cause(&error)))?;
+        let garbled = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+        Ok(String::from_utf8(bytes.into()).unwrap_or_else(garbled))
     }
 
     fn refusal(&self, status: StatusCode, body: &str) -> Trouble {

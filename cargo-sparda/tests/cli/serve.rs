@@ -282,6 +282,39 @@ fn a_client_that_connects_while_the_app_is_down_is_told_what_it_is() {
     assert_eq!(first_line(), "Orders.");
 }
 
+/// Node.js gives its children a socket, most other clients a pipe, and a script perhaps a file.
+#[cfg(unix)]
+#[test]
+fn every_kind_of_input_is_read_to_its_end() {
+    use std::{
+        io::{Write, pipe},
+        os::{fd::OwnedFd, unix::net::UnixStream},
+    };
+
+    let project = Project::initialized_store();
+    let ping = |id: u32| format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#);
+    // The second is longer than a pipe holds, and the last has no end.
+    let lines = format!("{}\n\n{}{}\r\n{}", ping(1), " ".repeat(1 << 20), ping(2), ping(3));
+    let answered = |input: OwnedFd| {
+        let mut serve = project.command(&format!("serve --package store --url {}", free_port()));
+        let output = String::from_utf8(serve.stdin(input).output().unwrap().stdout).unwrap();
+        let id = |line| serde_json::from_str::<Value>(line).unwrap()["id"].take();
+        output.lines().map(id).collect::<Vec<_>>()
+    };
+    let (socket, other_end) = UnixStream::pair().unwrap();
+    let (reader, writer) = pipe().unwrap();
+    let pairs: [(OwnedFd, OwnedFd); 2] =
+        [(socket.into(), other_end.into()), (reader.into(), writer.into())];
+    for (input, feed) in pairs {
+        let lines = lines.clone();
+        thread::spawn(move || File::from(feed).write_all(lines.as_bytes()));
+        assert_eq!(answered(input), [1, 2, 3]);
+    }
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(lines.as_bytes()).unwrap();
+    assert_eq!(answered(file.reopen().unwrap().into()), [1, 2, 3]);
+}
+
 #[test]
 fn it_needs_an_address() {
     let project = Project::store();
