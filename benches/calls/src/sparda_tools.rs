@@ -403,7 +403,9 @@ pub(super) const MANIFEST: Manifest = Manifest {
 //
 //= file src/servers/mod.rs
 //= 11093333 imports
-//= a7b4cce0 router serve
+//= c840475b router configured
+//= b036b980 router serve
 //= 6c4e4858 router serve_in_host
-//= c840475b router with_external_server
+//= 79826eec router with_external_server
+//= ca282ac2 router with_human_approval
 //= c0fb4bb4 router with_many_tools

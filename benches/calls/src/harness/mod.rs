@@ -37,9 +37,7 @@ pub(crate) struct Case<'a> {
 pub(crate) struct Sample {
     pub(crate) cpu: Duration,
     pub(crate) p50: Duration,
-    pub(crate) p99: Duration,
     pub(crate) megabytes: u64,
-    pub(crate) instructions: Option<u64>,
 }
 
 /// Runs the cases in turn, round after round, so that a change in the machine's mood touches all
@@ -84,9 +82,7 @@ impl Case<'_> {
         Ok(Sample {
             cpu: spent / u32::try_from(latencies.len())?,
             p50: latencies[latencies.len() / 2],
-            p99: latencies[latencies.len() * 99 / 100],
             megabytes: self.processes[0].peak_megabytes()?,
-            instructions: None,
         })
     }
 

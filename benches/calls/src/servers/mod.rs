@@ -47,6 +47,7 @@ pub(crate) fn serve(runtime: &Runtime, name: &str, port: u16) -> Result<()> {
             "sparda" => axum::serve(listener, sparda::axum::mount(app::router(), tools())).await?,
             "sparda-5000" => axum::serve(listener, with_many_tools(5000)).await?,
             "sparda-external" => axum::serve(listener, with_external_server()?).await?,
+            "sparda-human" => axum::serve(listener, with_human_approval()?).await?,
             "numbers" => axum::serve(listener, large::external_server()).await?,
             "rmcp" => axum::serve(listener.tap_io(no_delay), handwritten::router(false)).await?,
             "rmcp-sessions" => {
@@ -86,9 +87,19 @@ fn tools() -> Tools {
 
 /// The app, with the server at `EXTERNAL_URL` beside its routes.
 fn with_external_server() -> Result<sparda::axum::Mounted> {
+    configured(|config| {
+        config["upstreams"] = json!({ "peer": { "url": "${EXTERNAL_URL}" } });
+        config["tools"]["peer_numbers"] = json!({ "read": true });
+    })
+}
+
+fn with_human_approval() -> Result<sparda::axum::Mounted> {
+    configured(|config| config["policies"]["writes"] = "require_human".into())
+}
+
+fn configured(edit: fn(&mut Value)) -> Result<sparda::axum::Mounted> {
     let mut config: Value = serde_json::from_str(include_str!("../../sparda.json"))?;
-    config["upstreams"] = json!({ "peer": { "url": "${EXTERNAL_URL}" } });
-    config["tools"]["peer_numbers"] = json!({ "read": true });
+    edit(&mut config);
     let tools = Tools::__new(generated::MANIFEST, config.to_string().leak(), &[]);
     Ok(sparda::axum::mount(app::router(), tools))
 }

@@ -5,9 +5,9 @@ use std::{process::Command, rc::Rc};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{NO_FLYWHEEL, Read, print, writes::confirmed_write};
+use super::{NO_FLYWHEEL, Read, print_cpu, writes::confirmed_write};
 use crate::{
-    harness::{Case, Client, Era, Process, free_port, measure},
+    harness::{Case, Client, Era, Process, free_port},
     servers::app,
 };
 
@@ -22,7 +22,6 @@ fn calling<'a>(
     Case::new(label, on, async move |client, _| {
         client.call(tool, &arguments, &[mark]).await.map(drop)
     })
-    .alone()
 }
 
 /// Fetches a file that is too large to come with its result, and reads it by its URI.
@@ -49,22 +48,26 @@ pub(crate) async fn features() -> Result<()> {
     let list =
         async |client: &mut Client, _| client.request("tools/list", None, "").await.map(drop);
     let id = || r#"{"id":1}"#.to_owned();
+    let photo = |bytes| json!({ "bytes": bytes }).to_string();
+    let select = || r#"{"id":1,"_select":["id"]}"#.to_owned();
+    let arguments = "Arguments of 40 KB, and of 1.8 MB";
+    let listing = "`tools/list` of 14 tools, and of 5,000";
+    let searching = "`search` among as many";
+    let context = "`sparda_get_context` with as many";
+    let route = "The plain route's reply of 1 MB, and of 30 MB";
+    let page = "A page of it, the smaller with `redact`";
+    let image = "An image of 100 KB, and of 3 MB";
+    let recorded = "A read of 300 B, and of 40 KB, while sequences are recorded";
     let cases = [
         calling("A refused argument", &few, "get_order", r#"{"idd":1}"#.into(), "Did you mean"),
-        calling("40 KB of arguments", &few, "check_orders", orders(137), r#""data":137"#),
-        calling("1.8 MB of arguments", &heavy, "check_orders", orders(6_000), r#""data":6000"#),
-        Case::new("`tools/list` in a session", &few, list).alone().in_session(),
-        Case::new("`tools/list` of 5,000 tools", &many, list).alone(),
-        calling("`search`", &few, "sparda", search(), "get_order"),
-        calling("`search` among 5,000 tools", &many, "sparda", search(), "get_order"),
-        calling("`sparda_get_context`", &few, "sparda_get_context", "{}".into(), "workflows"),
-        calling(
-            "The same among 5,000 tools",
-            &many,
-            "sparda_get_context",
-            "{}".into(),
-            "workflows",
-        ),
+        calling(arguments, &few, "check_orders", orders(137), r#""data":137"#),
+        calling(arguments, &heavy, "check_orders", orders(6_000), r#""data":6000"#),
+        Case::new(listing, &few, list),
+        Case::new(listing, &many, list),
+        calling(searching, &few, "sparda", search(), "get_order"),
+        calling(searching, &many, "sparda", search(), "get_order"),
+        calling(context, &few, "sparda_get_context", "{}".into(), "workflows"),
+        calling(context, &many, "sparda_get_context", "{}".into(), "workflows"),
         calling(
             "A circuit of two reads",
             &learning,
@@ -72,32 +75,19 @@ pub(crate) async fn features() -> Result<()> {
             r#"{"id":5001}"#.into(),
             "Customer 705001",
         ),
-        calling(
-            "A read of 40 KB while sequences are recorded",
-            &learning,
-            "get_page",
-            id(),
-            "700136",
-        ),
-        calling("`redact` and a page of a 1 MB reply", &few, "get_month", id(), "truncated"),
-        Case::new("A 30 MB reply from the plain route", &plain, async |c, _| {
-            c.get("/years/1", &["799999"]).await
-        })
-        .alone(),
-        calling("A page of it", &heavy, "get_year", id(), "truncated"),
-        calling(
-            "`_select` on it",
-            &heavy,
-            "get_year",
-            r#"{"id":1,"_select":["id"]}"#.into(),
-            "truncated",
-        ),
-        calling("An image of 100 KB", &few, "get_photo", r#"{"bytes":100000}"#.into(), "iVBOR"),
-        calling("An image of 3 MB", &heavy, "get_photo", r#"{"bytes":3000000}"#.into(), "iVBOR"),
-        Case::new("A file of 10 MB, as a link and then read", &heavy, download).alone(),
+        calling(recorded, &learning, "get_order", id(), "700001"),
+        calling(recorded, &learning, "get_page", id(), "700136"),
+        Case::new(route, &plain, async |it, _| it.get("/months/1", &["703399"]).await),
+        Case::new(route, &plain, async |it, _| it.get("/years/1", &["799999"]).await),
+        calling(page, &few, "get_month", id(), "truncated"),
+        calling(page, &heavy, "get_year", id(), "truncated"),
+        calling("`_select` on it", &few, "get_month", select(), "3399"),
+        calling("`_select` on it", &heavy, "get_year", select(), "truncated"),
+        calling(image, &few, "get_photo", photo(100_000), "iVBOR"),
+        calling(image, &heavy, "get_photo", photo(3_000_000), "iVBOR"),
+        Case::new("A file of 10 MB, as a link and then read", &heavy, download),
     ];
-    print("Features, one call at a time", "", &cases, &measure(&cases).await?, |_| String::new());
-    Ok(())
+    print_cpu("Features, one call at a time", &["Small", "Large"], &cases.map(Case::alone)).await
 }
 
 /// Walks from an order to its customer until a tool is minted for it, and returns that tool's name.
@@ -129,13 +119,12 @@ pub(crate) async fn frameworks() -> Result<()> {
     for read in Read::BOTH {
         let call = async move |client: &mut _, id| read.call(client, id).await;
         let get = async move |client: &mut _, id| read.over_http(client, id).await;
-        let label = |name| format!("{name}, {}", read.size());
         cases.extend([
-            Case::new(label("axum"), &axum, call),
-            Case::new(label("actix-web"), &actix, call),
-            Case::new(label("Rocket"), &rocket, call),
-            Case::new(label("Rocket's plain route"), &rocket, get),
-            Case::new(label("axum and Redis"), &replica, call).counting(&redis),
+            Case::new("axum", &axum, call),
+            Case::new("actix-web", &actix, call),
+            Case::new("Rocket", &rocket, call),
+            Case::new("Rocket's plain route", &rocket, get),
+            Case::new("axum and Redis", &replica, call).counting(&redis),
         ]);
     }
     cases.push(
@@ -143,6 +132,5 @@ pub(crate) async fn frameworks() -> Result<()> {
             .counting(&redis)
             .alone(),
     );
-    print("Other ways in", "", &cases, &measure(&cases).await?, |_| String::new());
-    Ok(())
+    print_cpu("Other ways in", Read::SIZES, &cases).await
 }

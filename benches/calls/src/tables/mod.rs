@@ -25,7 +25,7 @@ pub(crate) use self::{
     writes::writes,
 };
 use crate::{
-    harness::{Case, Client, Era, Process, Sample, Work},
+    harness::{Case, Client, Era, Process, Sample, Work, measure},
     servers::app,
 };
 
@@ -73,19 +73,13 @@ enum Read {
 
 impl Read {
     const BOTH: [Self; 2] = [Self::Small, Self::Large];
-
-    fn size(self) -> &'static str {
-        match self {
-            Self::Small => "300 B",
-            Self::Large => "40 KB",
-        }
-    }
+    const SIZES: &[&str] = &["300 B", "40 KB"];
 
     /// How many calls give a steady count of instructions.
     fn calls_to_count(self) -> u64 {
         match self {
-            Self::Small => 500,
-            Self::Large => 50,
+            Self::Small => 300,
+            Self::Large => 25,
         }
     }
 
@@ -136,35 +130,28 @@ impl Read {
     }
 }
 
-/// Prints a Markdown table. If there is a `last` heading, `remark` gives each row's cell under it.
-fn print(
-    title: &str,
-    last: &str,
-    cases: &[Case<'_>],
-    samples: &[Sample],
-    remark: impl Fn(usize) -> String,
-) {
-    let mut headings = vec!["Server CPU", "p50", "p99", "Peak memory"];
-    if samples.iter().any(|sample| sample.instructions.is_some()) {
-        headings.insert(1, "Instructions");
-    }
-    if !last.is_empty() {
-        headings.push(last);
-    }
-    println!(
-        "\n### {title}\n\n| | {} |\n|---|{}",
-        headings.join(" | "),
-        "--:|".repeat(headings.len())
-    );
-    for (index, (case, sample)) in cases.iter().zip(samples).enumerate() {
-        let mut cells = vec![case.label.clone(), time(sample.cpu)];
-        cells.extend(sample.instructions.map(grouped));
-        cells.extend([time(sample.p50), time(sample.p99), format!("{} MB", sample.megabytes)]);
-        if !last.is_empty() {
-            cells.push(remark(index));
+/// Prints a Markdown table, with the `cells` of each case in turn. Cases with one label share a row.
+fn print(title: &str, headings: &[&str], cases: &[Case<'_>], cells: impl Fn(usize) -> Vec<String>) {
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for (index, case) in cases.iter().enumerate() {
+        match rows.iter_mut().find(|row| row[0] == case.label) {
+            Some(row) => row.extend(cells(index)),
+            None => rows.push([vec![case.label.clone()], cells(index)].concat()),
         }
-        println!("| {} |", cells.join(" | "));
     }
+    let alignments = "--:|".repeat(headings.len());
+    println!("\n### {title}\n\n| | {} |\n|---|{alignments}", headings.join(" | "));
+    for mut row in rows {
+        row.resize(headings.len() + 1, String::new());
+        println!("| {} |", row.join(" | "));
+    }
+}
+
+/// Measures the cases, and prints the server's CPU for each.
+async fn print_cpu(title: &str, headings: &[&str], cases: &[Case<'_>]) -> Result<()> {
+    let samples = measure(cases).await?;
+    print(title, headings, cases, |case| vec![time(samples[case].cpu)]);
+    Ok(())
 }
 
 /// A number with commas between its thousands.
@@ -183,6 +170,6 @@ fn time(duration: Duration) -> String {
     }
 }
 
-fn ratio(numerator: &Sample, denominator: &Sample) -> f64 {
-    numerator.cpu.div_duration_f64(denominator.cpu)
+fn ratio(numerator: &Sample, denominator: &Sample) -> String {
+    format!("{:.1}x", numerator.cpu.div_duration_f64(denominator.cpu))
 }

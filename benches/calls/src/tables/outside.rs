@@ -10,8 +10,8 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{NO_FLYWHEEL, Read, print};
-use crate::harness::{Case, META, Process, free_port, measure};
+use super::{NO_FLYWHEEL, Read, print_cpu};
+use crate::harness::{Case, META, Process, free_port};
 
 pub(super) fn cargo_sparda(words: &[&str]) -> Command {
     let mut command = Command::new("cargo-sparda");
@@ -47,7 +47,6 @@ pub(crate) async fn outside() -> Result<()> {
 
     let mut cases = Vec::new();
     for read in Read::BOTH {
-        let label = |name| format!("{name}, {}", read.size());
         let call = async move |client: &mut _, id| read.call(client, id).await;
         let pipes = pipes.clone();
         let over_stdio = async move |_: &mut _, id: u64| {
@@ -67,17 +66,12 @@ pub(crate) async fn outside() -> Result<()> {
             client.call(&tool, &arguments.to_string(), &[&read.mark(id)]).await.map(drop)
         };
         cases.extend([
-            Case::new(label("Mounted"), &mounted, call).alone(),
-            Case::new(label("`serve` and the app"), &bridge, over_stdio).counting(&mounted).alone(),
-            Case::new(label("`proxy` and the app"), &proxy, call).counting(&plain).alone(),
-            Case::new(label("An rmcp server alone"), &rmcp, call).alone(),
-            Case::new(label("The same as an external server"), &gateway, external)
-                .counting(&rmcp)
-                .alone(),
+            Case::new("Mounted", &mounted, call).alone(),
+            Case::new("`serve` and the app", &bridge, over_stdio).counting(&mounted).alone(),
+            Case::new("`proxy` and the app", &proxy, call).counting(&plain).alone(),
+            Case::new("An rmcp server alone", &rmcp, call).alone(),
+            Case::new("The same as an external server", &gateway, external).counting(&rmcp).alone(),
         ]);
     }
-    print("Outside the app, one call at a time", "", &cases, &measure(&cases).await?, |_| {
-        String::new()
-    });
-    Ok(())
+    print_cpu("Outside the app, one call at a time", Read::SIZES, &cases).await
 }

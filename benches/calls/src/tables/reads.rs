@@ -4,11 +4,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{NO_FLYWHEEL, Read, print, ratio};
+use super::{NO_FLYWHEEL, Read, grouped, print, ratio, time};
 use crate::harness::{Case, Meter, Process, Sample, free_port, measure};
 
 /// The rows that every table of reads starts with.
-const PLAIN: usize = 0;
 const RMCP: std::ops::Range<usize> = 1..4;
 const RMCP_SESSIONS: usize = 3;
 const SPARDA: usize = 4;
@@ -26,36 +25,30 @@ pub(crate) async fn host() -> Result<()> {
 
 async fn compare(prefix: &str, place: &str) -> Result<()> {
     let counted = Servers::start(prefix, Meter::Instructions).await?;
+    let timed = Servers::start(prefix, Meter::Time).await?;
+    let mut cases = Vec::new();
+    let mut cells = Vec::new();
     for read in Read::BOTH {
-        let timed = Servers::start(prefix, Meter::Time).await?;
-        let cases = timed.cases(read);
-        let mut samples = measure(&cases).await?;
-        for (case, sample) in counted.cases(read).iter().zip(&mut samples) {
-            sample.instructions = Some(case.instructions(read.calls_to_count()).await?);
-        }
-        let title = format!("A read of {}{place}", read.size());
-        print(&title, "Calls per CPU second", &cases, &samples, |row| remark(&samples, row));
-        if let (Some(plain), Some(call)) =
-            (samples[PLAIN].instructions, samples[SPARDA].instructions)
-        {
-            println!(
-                "\nSPARDA adds {} instructions to the plain route.",
-                super::grouped(call - plain)
-            );
+        let samples = measure(&timed.cases(read)).await?;
+        for (row, case) in counted.cases(read).into_iter().enumerate() {
+            let instructions = case.instructions(read.calls_to_count()).await?;
+            cells.push(vec![time(samples[row].cpu), grouped(instructions), lead(&samples, row)]);
+            cases.push(case);
         }
     }
+    let headings = Read::SIZES.iter().flat_map(|size| [size, "Instructions", "Against rmcp"]);
+    let headings: Vec<_> = headings.collect();
+    print(&format!("Reads{place}"), &headings, &cases, |case| cells[case].clone());
     Ok(())
 }
 
-fn remark(samples: &[Sample], row: usize) -> String {
+/// How many times less CPU SPARDA takes than the fastest rmcp, or in a session than rmcp in one.
+fn lead(samples: &[Sample], row: usize) -> String {
     let sample = &samples[row];
-    let fastest = samples[RMCP].iter().min_by_key(|it| it.cpu).unwrap_or(sample);
     match row {
-        ..SPARDA => String::new(),
-        SPARDA_SESSIONS => {
-            format!("{:.1}x rmcp with sessions", ratio(&samples[RMCP_SESSIONS], sample))
-        }
-        _ => format!("{:.1}x the fastest rmcp", ratio(fastest, sample)),
+        _ if row < SPARDA => String::new(),
+        SPARDA_SESSIONS => ratio(&samples[RMCP_SESSIONS], sample),
+        _ => ratio(samples[RMCP].iter().min_by_key(|it| it.cpu).unwrap_or(sample), sample),
     }
 }
 
@@ -134,22 +127,19 @@ pub(crate) async fn peers() -> Result<()> {
         port,
     )
     .await?;
+    let mut cases = Vec::new();
     for read in Read::BOTH {
         let call = async move |client: &mut _, id| read.call(client, id).await;
-        let cases = [
+        cases.extend([
             Case::new("SPARDA", &sparda, call),
             Case::new("rmcp-openapi and the app", &openapi, call).in_session().counting(&plain),
             Case::new("FastMCP and the app", &fastmcp, call).counting(&plain),
-        ];
-        let samples = measure(&cases).await?;
-        let cost = |row| format!("{:.1}x", ratio(&samples[row], &samples[0]));
-        print(
-            &format!("Converters, at {}", read.size()),
-            "CPU against SPARDA",
-            &cases,
-            &samples,
-            cost,
-        );
+        ]);
     }
+    let samples = measure(&cases).await?;
+    let headings = ["300 B", "Against SPARDA", "40 KB", "Against SPARDA"];
+    print("Converters", &headings, &cases, |case| {
+        vec![time(samples[case].cpu), ratio(&samples[case], &samples[case / 3 * 3])]
+    });
     Ok(())
 }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{NO_FLYWHEEL, print};
+use super::{NO_FLYWHEEL, grouped, print, time};
 use crate::{
-    harness::{Case, Client, Era, Process, measure},
+    harness::{Case, Client, Era, Meter, Process, measure},
     servers::app,
 };
 
@@ -16,13 +16,10 @@ pub(crate) async fn writes() -> Result<()> {
     let many = Process::own("sparda-5000", NO_FLYWHEEL).await?;
     let one_waits = with_a_waiting_plan(1).await?;
     let many_wait = with_a_waiting_plan(500).await?;
-    let touch = async |client: &mut Client, id: u64| {
-        client.call("touch_order", &json!({ "id": id }).to_string(), &["proof"]).await.map(drop)
-    };
-    let cases = [
-        Case::new("A write under `allow`", &few, touch),
-        Case::new("A write: preview and confirm, with proof and audit", &few, confirmed_write),
-        Case::new("The same, with its target at the end of 5,000 tools", &many, confirmed_write),
+    let counted = Process::metered(Meter::Instructions, "sparda", NO_FLYWHEEL).await?;
+    let mut cases = Vec::from(single_writes(&few));
+    cases.extend([
+        Case::new("The same, its target the last of 5,000 tools", &many, confirmed_write),
         Case::new("A plan of 25 steps", &few, async |it, n| confirmed_plan(it, n, 25).await),
         Case::new("A plan of 500 steps", &few, async |it, n| confirmed_plan(it, n, 500).await),
         Case::new("The same among 5,000 tools", &many, async |it, n| {
@@ -32,10 +29,28 @@ pub(crate) async fn writes() -> Result<()> {
             review(it, 1).await
         }),
         Case::new("The same of 500 steps", &many_wait, async |it, _| review(it, 500).await),
-    ]
-    .map(Case::alone);
-    print("Writes, one at a time", "", &cases, &measure(&cases).await?, |_| String::new());
+    ]);
+    let cases: Vec<_> = cases.into_iter().map(Case::alone).collect();
+    let samples = measure(&cases).await?;
+    let mut counts = Vec::new();
+    for case in single_writes(&counted) {
+        counts.push(grouped(case.instructions(100).await?));
+    }
+    print("Writes, one at a time", &["Server CPU", "Elapsed", "Instructions"], &cases, |case| {
+        let count = counts.get(case).cloned().unwrap_or_default();
+        vec![time(samples[case].cpu), time(samples[case].p50), count]
+    });
     Ok(())
+}
+
+fn single_writes(server: &Process) -> [Case<'_>; 2] {
+    let touch = async |client: &mut Client, id: u64| {
+        client.call("touch_order", &json!({ "id": id }).to_string(), &["proof"]).await.map(drop)
+    };
+    [
+        Case::new("A write under `allow`", server, touch),
+        Case::new("A write: preview and confirm, with proof and audit", server, confirmed_write),
+    ]
 }
 
 pub(super) async fn confirmed_write(client: &mut Client, id: u64) -> Result<()> {
@@ -69,8 +84,8 @@ async fn confirm(client: &mut Client, preview: &Value) -> Result<()> {
 }
 
 async fn with_a_waiting_plan(steps: u64) -> Result<Process> {
-    let variables = [NO_FLYWHEEL[0], ("SPARDA_OPERATOR_KEY", OPERATOR_KEY)];
-    let server = Process::own("sparda", &variables).await?;
+    let variables = [("SPARDA_OPERATOR_KEY", OPERATOR_KEY), ("SPARDA_CONFIRM_TTL_MS", "900000")];
+    let server = Process::own("sparda-human", &variables).await?;
     preview_plan(&mut server.connect(Era::Current).await?, 1, steps).await?;
     Ok(server)
 }
