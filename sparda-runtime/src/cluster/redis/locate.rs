@@ -6,7 +6,7 @@
 
 use std::{
     collections::HashMap,
-    io,
+    io, iter,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -76,7 +76,8 @@ impl Locator {
 
     /// Asks one server after another, until one leads to a primary that answers.
     pub(super) async fn find(self: &Arc<Self>) -> Result<Primary, String> {
-        let mut guides = self.given_in_turn();
+        let mut guides = self.servers.given.clone();
+        guides.rotate_left(self.turn.fetch_add(1, Relaxed) % self.servers.given.len());
         for node in self.nodes.lock().iter() {
             if !guides.contains(node) {
                 guides.push(node.clone());
@@ -92,39 +93,48 @@ impl Locator {
         Err(problems.join("; "))
     }
 
-    fn given_in_turn(&self) -> Vec<ConnectionAddr> {
-        let mut given = self.servers.given.clone();
-        given.rotate_left(self.turn.fetch_add(1, Relaxed) % self.servers.given.len());
-        given
-    }
-
     async fn follow(self: &Arc<Self>, guide: &ConnectionAddr) -> RedisResult<Primary> {
         let mut connection = self.greet(guide).await?;
-        let mut watch = None;
-        let address = match mode(&mut connection).await?.as_deref() {
-            Some("cluster") => self.ask_node(guide, &mut connection).await?,
+        match mode(&mut connection).await?.as_deref() {
             Some("sentinel") => {
                 let address = self.ask_sentinel(&mut connection).await?;
-                let watching = self.clone().until_replaced(address.clone());
-                watch = Some(AbortOnDropHandle::new(tokio::spawn(watching)));
-                address
+                let mut primary = self.open_named(address.clone()).await?;
+                let watching = self.clone().until_replaced(address, guide.clone());
+                primary.watch = Some(AbortOnDropHandle::new(tokio::spawn(watching)));
+                return Ok(primary);
             }
+            Some("cluster") => self.remember_nodes(guide, &mut connection).await,
             // Replicas that chose different ones would share nothing.
             Some(_) if self.servers.given.iter().any(|given| given != guide) => {
                 return Err(problem("it is one of several, but not a Sentinel or in a Cluster"));
             }
-            _ => guide.clone(),
-        };
+            _ => {}
+        }
+        let primary = self.open(guide.clone()).await?;
+        // A node that does not have a key says which does. Both connections ask, since a managed
+        // Cluster has one name for all its nodes, and each may have reached another.
+        for connection in [&primary.main, &primary.listener] {
+            let question = cmd("EXISTS").arg(&self.key).take();
+            if let Err(error) = question.exec_async(&mut connection.commands.clone()).await {
+                return self.open_named(redirection(&error, guide).ok_or(error)?).await;
+            }
+        }
+        Ok(primary)
+    }
+
+    async fn open(&self, address: ConnectionAddr) -> RedisResult<Primary> {
         let login = &self.servers.login;
-        let dialled = tokio::try_join!(
+        let (main, listener) = tokio::try_join!(
             self.servers.dial(&address, login, PATIENCE),
             self.servers.dial(&address, login, LISTENING + PATIENCE),
-        );
-        match dialled {
-            Ok((main, listener)) => Ok(Primary { address, main, listener, watch }),
-            Err(error) if address == *guide => Err(error),
-            Err(error) => Err(problem(format!("it points to {address}: {error}"))),
-        }
+        )?;
+        Ok(Primary { address, main, listener, watch: None })
+    }
+
+    /// Opens a server that another has named.
+    async fn open_named(&self, address: ConnectionAddr) -> RedisResult<Primary> {
+        let opened = self.open(address.clone()).await;
+        opened.map_err(|error| problem(format!("it points to {address}: {error}")))
     }
 
     /// Connects to a server of any kind. A Sentinel has no databases, and often no password where
@@ -139,19 +149,11 @@ impl Locator {
         Ok(connection)
     }
 
-    /// A node that does not have a key says which does.
-    async fn ask_node(
-        &self,
-        node: &ConnectionAddr,
-        connection: &mut Connection,
-    ) -> RedisResult<ConnectionAddr> {
+    async fn remember_nodes(&self, node: &ConnectionAddr, connection: &mut Connection) {
         let slots = cmd("CLUSTER").arg("SLOTS").query_async(&mut connection.commands).await;
         if let Ok(slots) = slots {
             *self.nodes.lock() = nodes_in(slots, node);
         }
-        let asked = cmd("EXISTS").arg(&self.key).exec_async(&mut connection.commands).await;
-        let Err(error) = asked else { return Ok(node.clone()) };
-        redirection(&error, node).ok_or(error)
     }
 
     async fn ask_sentinel(&self, connection: &mut Connection) -> RedisResult<ConnectionAddr> {
@@ -166,10 +168,11 @@ impl Locator {
         }
     }
 
-    /// While no Sentinel answers, the primary stays in use.
-    async fn until_replaced(self: Arc<Self>, primary: ConnectionAddr) {
-        loop {
-            if let Ok(mut connection) = self.greet(&self.given_in_turn()[0]).await {
+    /// Keeps asking the Sentinel that named `primary`, and the others once that one is gone. While
+    /// none answers, the primary stays in use.
+    async fn until_replaced(self: Arc<Self>, primary: ConnectionAddr, first: ConnectionAddr) {
+        for sentinel in iter::once(&first).chain(self.servers.given.iter().cycle()) {
+            if let Ok(mut connection) = self.greet(sentinel).await {
                 while let Ok(named) = self.ask_sentinel(&mut connection).await {
                     if named != primary {
                         return;

@@ -27,8 +27,12 @@ end
 -- servers have the same history, so a token is never good on two that both act as primary.
 local history = 'any'
 if is_perishable then
-  history = string.match(redis.call('INFO', 'server'), 'run_id:(%w+)')
-    .. string.match(redis.call('INFO', 'replication'), 'master_replid:(%w+)')
+  local run = string.match(tostring(redis.pcall('INFO', 'server')), 'run_id:(%w+)')
+  local lineage = string.match(tostring(redis.pcall('INFO', 'replication')), 'master_replid:(%w+)')
+  if not (run and lineage) then
+    return redis.error_reply('ERR SPARDA needs `INFO` in scripts, to notice restarts and failovers')
+  end
+  history = run .. lineage
 end
 local stored_history = redis.call('HGET', values, 'history')
 if stored_history and stored_history ~= history then

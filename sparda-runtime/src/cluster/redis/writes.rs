@@ -19,7 +19,7 @@ use super::{Connectivity, PULSE, RedisStore};
 use crate::{
     base::{
         clock, crypto,
-        store::{Store, StoreError},
+        store::{Store, StoreError, Table},
     },
     call::activity::Elsewhere,
 };
@@ -143,6 +143,11 @@ impl RedisStore {
     /// refuses. That write also stands for any that went unannounced.
     async fn reconnect(&self) -> Result<(), StoreError> {
         let primary = self.link.connect().await?;
+        // A server that cannot keep tokens says why here, where the reason stays for the operator.
+        let trial = self.table(Table::Locks, "list");
+        let tried = trial.invoke_async::<()>(&mut primary.main.commands.clone()).await;
+        tried.map_err(|error| self.link.fail(&primary, error))?;
+
         let mut announced = self.announced.lock().await;
         *announced = None;
         let (begun, ended) = self.activity.own();

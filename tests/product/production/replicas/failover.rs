@@ -12,7 +12,7 @@ use super::{
     fleet::{
         PASSWORD, Redis, behind_a_proxy, confirm, free_port, joined, note, stats, until_recycled,
     },
-    services::{Tls, catch_up, cluster, standby_in, watching},
+    services::{Tls, catch_up, cluster, endpoint, standby_in, watching},
 };
 use crate::{harness::assert_refused, writes::enable_writes};
 
@@ -269,6 +269,52 @@ async fn with_two_primaries_a_token_runs_on_one_and_the_sentinels_choice_is_foll
     assert_eq!(confirm(on_old, &token).await["status"], 201);
     assert_joined(on_new, follower, "afterwards").await;
     app.assert_nothing_ran_twice();
+}
+
+#[tokio::test]
+async fn a_cluster_is_joined_through_any_address_that_leads_to_it() {
+    let nodes = cluster(None).await;
+    let standby = standby_in(&nodes).await;
+    let [primary, other, third] = nodes.each_ref().map(|node| node.port);
+    let mut app = App::default();
+    let first = &app.replica(&url_of(primary), &[]);
+    let urls = [
+        url_of(standby.port),
+        format!("{},127.0.0.1:{other}", url_of(free_port())),
+        url_of(endpoint([primary, primary, other]).await),
+        url_of(endpoint([primary, other, third]).await),
+    ];
+    for url in &urls {
+        assert_joined(first, &app.replica(url, &[]), url).await;
+    }
+    warns(&app.replica(&format!("redis://:wrong@127.0.0.1:{other}"), &[]), "WRONGPASS").await;
+}
+
+#[tokio::test]
+async fn a_sentinel_that_missed_a_failover_is_passed_over() {
+    let primary = Redis::start().await;
+    let demoted = Redis::with(&format!("replicaof 127.0.0.1 {}", free_port())).await;
+    let outdated = Redis::sentinel(&watching("main", demoted.port, 2), None).await;
+    let informed = Redis::sentinel(&watching("main", primary.port, 2), None).await;
+    let mut app = App::default();
+    let url = format!("{},127.0.0.1:{}", url_of(outdated.port), informed.port);
+    let [a, b] = &[url_of(primary.port), url].map(|url| app.replica(&url, &[]));
+    assert_joined(a, b, "passed over").await;
+
+    warns(&app.replica(&url_of(demoted.port), &[]), "read only replica").await;
+}
+
+#[tokio::test]
+async fn a_user_needs_only_the_rights_that_the_manual_names() {
+    let redis = Redis::start().await;
+    redis.order("ACL SETUSER app on >secret ~sparda:* +@all -@dangerous").await;
+    let url = format!("redis://app:secret@127.0.0.1:{}", redis.port);
+    let mut app = App::default();
+    let [a, b] = &[(); 2].map(|()| app.replica(&url, &[]));
+    warns(a, "needs `INFO`").await;
+
+    redis.order("ACL SETUSER app +info").await;
+    assert_joined(a, b, "allowed").await;
 }
 
 #[tokio::test]

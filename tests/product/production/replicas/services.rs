@@ -1,6 +1,10 @@
 //! Redis as it is run in production: a Cluster, and a primary that Sentinels watch.
 
 use sparda_support::{Scratch, eventually};
+use tokio::{
+    io::copy_bidirectional,
+    net::{TcpListener, TcpStream},
+};
 
 use super::fleet::{PASSWORD, Redis, free_port};
 
@@ -93,6 +97,20 @@ pub(super) async fn standby_in(cluster: &[Node; 3]) -> Redis {
         node.redis.until(&format!("CLUSTER REPLICAS {primary}"), "slave").await;
     }
     standby.redis
+}
+
+/// One port that leads to each of `ports` in turn, as a managed Cluster's one name does.
+pub(super) async fn endpoint(ports: [u16; 3]) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let own = listener.local_addr().unwrap().port();
+    tokio::spawn(async move {
+        for port in ports.into_iter().cycle() {
+            let (mut client, _) = listener.accept().await.unwrap();
+            let mut node = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
+            tokio::spawn(async move { copy_bidirectional(&mut client, &mut node).await });
+        }
+    });
+    own
 }
 
 /// The lines of `sentinel.conf` that watch the primary at `port`.
