@@ -1,12 +1,15 @@
 //! The runtime outside the app, which it reaches over HTTP.
 
-use std::{convert::Infallible, fmt::Display, net::SocketAddr, sync::Arc};
+use std::{convert::Infallible, error::Error, future, net::SocketAddr, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderName, Request, Response, StatusCode, header::HOST};
 use http_body::Body;
-use http_body_util::{BodyExt, combinators::BoxBody};
+use http_body_util::{
+    BodyExt,
+    combinators::{BoxBody, UnsyncBoxBody},
+};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use sparda_core::{config::Config, manifest::Manifest};
@@ -20,6 +23,8 @@ use crate::{
     },
     mcp::{Endpoint, Handle},
 };
+
+type BoxError = Box<dyn Error + Send + Sync>;
 
 const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
@@ -67,15 +72,24 @@ impl Proxy {
         peer: SocketAddr,
     ) -> Response<BoxBody<Bytes, Infallible>>
     where
-        B: Body<Data = Bytes, Error: Display>,
+        B: Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
     {
+        self.serve_erased(request.map(|body| body.map_err(Into::into).boxed_unsync()), peer).await
+    }
+
+    /// It is neither generic nor `async`, or the caller's crate would compile the runtime again.
+    fn serve_erased(
+        &self,
+        request: Request<UnsyncBoxBody<Bytes, BoxError>>,
+        peer: SocketAddr,
+    ) -> BoxFuture<'_, Response<BoxBody<Bytes, Infallible>>> {
         if !self.endpoint.claims(request.uri().path()) {
             let mut response = Response::default();
             *response.status_mut() = StatusCode::NOT_FOUND;
-            return response;
+            return Box::pin(future::ready(response));
         }
         let connection = Connection { peer: Some(peer), extensions: None, hides_disconnect: false };
-        self.endpoint.serve(request, connection).await
+        Box::pin(self.endpoint.serve(request, connection))
     }
 
     /// A handle for shutting down gracefully.

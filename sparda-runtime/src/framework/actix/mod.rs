@@ -136,7 +136,16 @@ impl Sparda {
         })
     }
 
-    async fn serve(self, request: ServiceRequest, carried: Arc<Extensions>) -> ServiceResponse {
+    /// It is not `async`, or the whole runtime would be compiled again on each of the app's builds.
+    fn serve(
+        self,
+        request: ServiceRequest,
+        carried: Arc<Extensions>,
+    ) -> LocalBoxFuture<'static, ServiceResponse> {
+        Box::pin(self.answer(request, carried))
+    }
+
+    async fn answer(self, request: ServiceRequest, carried: Arc<Extensions>) -> ServiceResponse {
         let connection = Connection {
             peer: request.peer_addr(),
             extensions: Some(carried),
