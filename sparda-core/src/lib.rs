@@ -5,6 +5,7 @@
 pub mod config;
 pub mod manifest;
 pub mod options;
+pub mod order;
 pub mod path;
 pub mod request_id;
 pub mod review;

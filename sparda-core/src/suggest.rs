@@ -1,5 +1,7 @@
 //! "Did you mean" for names that people and models get slightly wrong.
 
+use crate::order;
+
 /// The candidate that `wrong` most likely stands for, if any is close.
 pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     ranked(wrong, candidates).into_iter().next()
@@ -13,7 +15,7 @@ pub fn ranked<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|candidate| (similarity(&wrong, &folded(candidate)), candidate))
         .filter(|(score, _)| *score >= 0.5)
         .collect();
-    close.sort_by(|a, b| b.0.total_cmp(&a.0));
+    order::sort_by(&mut close, |a, b| b.0.total_cmp(&a.0));
     close.into_iter().map(|(_, candidate)| candidate).collect()
 }
 

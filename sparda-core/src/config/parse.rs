@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use jsonc_parser::{ParseOptions, ast, common::Ranged, errors::ParseError};
 
 use super::{Config, VERSION, rules};
-use crate::suggest;
+use crate::{order, suggest};
 
 /// JSON as editors let people write it: with comments and trailing commas.
 pub const DIALECT: ParseOptions = ParseOptions {
@@ -41,7 +41,7 @@ impl Config {
         errors.extend(rules::violations(&config).into_iter().map(|violation| {
             ConfigError::new(text, span_of(&root, &violation.keys), violation.message)
         }));
-        errors.sort_by_key(|error| error.span.start);
+        order::sort_by_key(&mut errors, |error| error.span.start);
         if errors.is_empty() { Ok(config) } else { Err(errors) }
     }
 }

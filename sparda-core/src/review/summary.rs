@@ -13,6 +13,7 @@ use super::{
     steps,
     tally::{Tally, which},
 };
+use crate::order;
 
 const LONGEST_VALUE: usize = 120;
 const LONGEST_NAME: usize = 60;
@@ -71,7 +72,7 @@ fn groups(review: &Review) -> Vec<Group<'_>> {
         groups.entry((&step.tool, step.action)).or_default().push((number, step));
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(|group| {
+    order::sort_by_key(&mut groups, |group| {
         let risk = group.iter().map(|(_, step)| step.risk).max();
         (Reverse(risk), group.len(), group[0].0)
     });
@@ -206,7 +207,7 @@ fn notes(page: &mut Page, review: &Review, group: &Group) {
         notes.retain(|note, _| !review.reasons.iter().any(|reason| reason == note));
     }
     let mut notes: Vec<_> = notes.into_iter().collect();
-    notes.sort_by_key(|(_, steps)| (steps.len(), steps[0]));
+    order::sort_by_key(&mut notes, |(_, steps)| (steps.len(), steps[0]));
     for (note, steps) in notes.iter().take(MOST_VALUES) {
         let note = cut(note, 2 * LONGEST_VALUE);
         if steps.len() == group.len() {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::page::{count, listed};
+use crate::order;
 
 /// The steps, by their numbers, that have each value.
 #[derive(Default)]
@@ -26,7 +27,7 @@ impl<'a> Tally<'a> {
     /// Each value as `show` puts it, or the `most` commonest and how many others there are.
     pub(super) fn describe(&self, most: usize, show: fn(&str) -> String) -> String {
         let mut values: Vec<_> = self.0.iter().collect();
-        values.sort_by_key(|(_, steps)| (std::cmp::Reverse(steps.len()), steps[0]));
+        order::sort_by_key(&mut values, |(_, steps)| (std::cmp::Reverse(steps.len()), steps[0]));
         if let [(only, _)] = values.as_slice() {
             return show(only);
         }
@@ -56,7 +57,7 @@ impl<'a> Tally<'a> {
         if !values.iter().all(|value| is_date(value)) {
             let numbers = values.iter().map(|value| Some((value.parse::<f64>().ok()?, *value)));
             let mut numbers: Vec<_> = numbers.collect::<Option<_>>()?;
-            numbers.sort_by(|a, b| a.0.total_cmp(&b.0));
+            order::sort_by(&mut numbers, |a, b| a.0.total_cmp(&b.0));
             values = numbers.into_iter().map(|(_, value)| value).collect();
         }
         Some((values.first()?, values.last()?))

@@ -4,6 +4,8 @@ use std::ptr;
 
 use serde_json::{Map, Value};
 
+use crate::order;
+
 /// The most subschemas that are followed for one value.
 const MAX_PARTS: usize = 128;
 
@@ -134,7 +136,7 @@ impl<'a> Node<'a> {
             tried += branches.len();
             pending.extend(branches.into_iter().rev().map(|branch| node.clone().with([branch])));
         }
-        found.sort_by_key(|node| node.kind == Kind::Null);
+        order::sort_by_key(&mut found, |node| node.kind == Kind::Null);
         found
     }
 

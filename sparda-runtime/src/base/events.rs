@@ -11,6 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sparda_core::order;
 use tokio::sync::watch;
 
 use super::{
@@ -232,7 +233,7 @@ impl Feed for Events {
                 }
             }
         }
-        events.sort_by_key(|event| event.seq);
+        order::sort_by_key(&mut events, |event| event.seq);
         (events, last)
     }
 }

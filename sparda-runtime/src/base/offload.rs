@@ -6,12 +6,14 @@
 //! the queue.
 
 use std::{
+    any::Any,
     panic::resume_unwind,
     sync::Arc,
     task::{Context, Poll, Wake, Waker},
     thread::available_parallelism,
 };
 
+use futures_util::future::BoxFuture;
 use tokio::sync::{Notify, Semaphore};
 use tracing::{Dispatch, Span, dispatcher};
 
@@ -21,6 +23,9 @@ use super::task;
 pub(crate) const SMALL: usize = 64 << 10;
 
 const MOST_THREADS: usize = 4;
+
+type Job<T> = Box<dyn FnOnce() -> T + Send>;
+type Anything = Box<dyn Any + Send>;
 
 tokio::task_local! {
     static HAS_TURN: ();
@@ -46,8 +51,7 @@ impl Offload {
         if size <= SMALL || has_turn() {
             return work();
         }
-        // Boxed, so that a small call does not carry the room for it.
-        Box::pin(self.elsewhere(work)).await
+        self.elsewhere(Box::new(work)).await
     }
 
     /// Like [`Offload::run`], for work that also awaits. It holds a thread only while it is polled.
@@ -55,17 +59,24 @@ impl Offload {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let mut work = Box::pin(work);
+        self.drive_erased(size, Box::pin(work)).await
+    }
+
+    async fn drive_erased<T: Send + 'static>(
+        &self,
+        size: usize,
+        mut work: BoxFuture<'static, T>,
+    ) -> T {
         if size <= SMALL || has_turn() {
             return work.await;
         }
         let alarm = Arc::new(Alarm(Notify::new()));
         loop {
             let waker = Waker::from(alarm.clone());
-            let polling = self.elsewhere(move || {
+            let polling = self.elsewhere(Box::new(move || {
                 let poll = work.as_mut().poll(&mut Context::from_waker(&waker));
                 (poll, work)
-            });
+            }));
             match polling.await {
                 (Poll::Ready(output), _) => return output,
                 (Poll::Pending, unfinished) => work = unfinished,
@@ -74,7 +85,18 @@ impl Offload {
         }
     }
 
-    async fn elsewhere<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+    async fn elsewhere<T: Send + 'static>(&self, work: Job<T>) -> T {
+        let output = self.erased(Box::new(|| Box::new(work()))).await;
+        *output.downcast().expect("it is what `work` returned")
+    }
+
+    /// All work shares one copy of this code, and a small call does not carry the room for it.
+    #[inline(never)]
+    fn erased(&self, work: Job<Anything>) -> BoxFuture<'_, Anything> {
+        Box::pin(self.in_turn(work))
+    }
+
+    async fn in_turn(&self, work: Job<Anything>) -> Anything {
         let turn = self.0.clone().acquire_owned().await;
         let subscriber = dispatcher::get_default(Dispatch::clone);
         let span = Span::current();

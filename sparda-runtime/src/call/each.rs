@@ -128,7 +128,7 @@ impl Call<'_> {
         shaper: &Shaper,
         inherited: &mut HeaderMap,
     ) -> Result<Answer, Refusal> {
-        let fetched = self.run(tool, &mut arguments, Purpose::Asked).await?.into_read()?;
+        let fetched = self.run_boxed(tool, &mut arguments, Purpose::Asked).await?.into_read()?;
         if let Ok(reply) = &fetched.sent {
             redact::pass_on(reply, inherited);
         }

@@ -140,8 +140,22 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// [`Call::run`] for other modules, each of which would otherwise compile a copy of it.
+    #[inline(never)]
+    pub(crate) fn run_boxed<'f>(
+        self,
+        tool: &'f Arc<Tool>,
+        arguments: &'f mut Json<'_>,
+        purpose: Purpose,
+    ) -> BoxFuture<'f, Result<Ran, Refusal>>
+    where
+        'a: 'f,
+    {
+        Box::pin(self.run(tool, arguments, purpose))
+    }
+
     /// Runs a tool. A read's `arguments` are left as they were sent, after any conversion.
-    pub(crate) async fn run(
+    async fn run(
         self,
         tool: &Arc<Tool>,
         arguments: &mut Json<'_>,
@@ -225,6 +239,8 @@ impl<'a> Call<'a> {
         size: usize,
         work: impl for<'c> FnOnce(Call<'c>) -> BoxFuture<'c, T> + Send + 'static,
     ) -> T {
+        // With its type erased, the work is compiled only where it is written.
+        let work: Box<dyn for<'c> FnOnce(Call<'c>) -> BoxFuture<'c, T> + Send> = Box::new(work);
         if size <= offload::SMALL {
             return work(self).await;
         }

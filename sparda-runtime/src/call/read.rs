@@ -53,7 +53,7 @@ impl Call<'_> {
             while let Some(wait) = store.spend(&self.caller.principal).await? {
                 tokio::time::sleep(wait).await;
             }
-            let fetched = self.run(tool, &mut arguments, Purpose::Step).await?.into_read()?;
+            let fetched = self.run_boxed(tool, &mut arguments, Purpose::Step).await?.into_read()?;
             Ok(fetched.into_answer(&shaper.without_budget()).await.into())
         };
         match self.conclude(tool, reading).await {

@@ -11,7 +11,7 @@ use http::{
     request::Parts,
 };
 use quick_cache::{Weighter, sync::Cache};
-use sparda_core::config::Config;
+use sparda_core::{config::Config, order};
 
 use super::{access::KEY, cookies::BalancerCookies};
 use crate::base::{
@@ -109,7 +109,7 @@ impl Forwarding {
         let mut parsed: Vec<_> =
             lines.split(|byte| *byte == b'\n').filter_map(parse_line).collect();
         // actix-web gives a request's headers in no fixed order.
-        parsed.sort_by(|(one, _), (other, _)| one.as_str().cmp(other.as_str()));
+        order::sort_by(&mut parsed, |(one, _), (other, _)| one.as_str().cmp(other.as_str()));
         let fingerprint =
             Digest::of(parsed.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]));
         let mut headers = HeaderMap::from_iter(parsed.clone());

@@ -12,7 +12,7 @@ use sparda_core::state::{self, KeyList, Role};
 use subtle::ConstantTimeEq;
 use tokio::{sync::Mutex, time::Instant};
 
-use crate::base::{settings::SetupError, tools::Tools};
+use crate::base::{settings::SetupError, task, tools::Tools};
 
 /// How long a key that has been removed from its file may still work.
 const FRESH: Duration = Duration::from_secs(2);
@@ -101,8 +101,7 @@ impl Keys {
         }
         tokio::time::sleep_until(read_at + PAUSE).await;
         let (keys, now) = (self.clone(), Instant::now());
-        let Ok(new) = tokio::task::spawn_blocking(move || Ring::read(&keys.sources, now)).await
-        else {
+        let Ok(new) = task::blocking(move || Ring::read(&keys.sources, now)).await else {
             return;
         };
         let mut ring = self.ring.write();

@@ -5,7 +5,10 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
-use sparda_core::manifest::{Effect, Workflow};
+use sparda_core::{
+    manifest::{Effect, Workflow},
+    order,
+};
 
 use super::{
     Overview,
@@ -86,16 +89,16 @@ fn context(overview: &Overview, call: Call<'_>) -> Answer {
     let calls = |tool: &str| report.stats.get(tool).map_or(0, |figures| figures.calls);
 
     let mut stats = Vec::from_iter(&report.stats);
-    stats.sort_by_key(|(_, figures)| Reverse(figures.calls));
+    order::sort_by_key(&mut stats, |(_, figures)| Reverse(figures.calls));
     let mut purity = Vec::from_iter(&report.purity);
     purity.retain(|(tool, of)| {
         calls(tool) > 0 || matches!(of.class, Purity::Pure | Purity::Volatile)
     });
-    purity.sort_by_key(|(tool, _)| Reverse(calls(tool)));
+    order::sort_by_key(&mut purity, |(tool, _)| Reverse(calls(tool)));
     let behavior = report::usages(&overview.health.vitals, Some(call.caller))
         .filter_map(|u| Some((u.tool.name.clone(), u.behavior.lock().snapshot()?)));
     let mut behavior = Vec::from_iter(behavior);
-    behavior.sort_by_key(|(tool, _)| Reverse(calls(tool)));
+    order::sort_by_key(&mut behavior, |(tool, _)| Reverse(calls(tool)));
     let antibodies =
         report.antibodies.iter().map(|antibody| (&antibody.signature, &antibody.diagnosis));
     // The immune memory has each diagnosis once.
@@ -162,7 +165,9 @@ fn workflows(overview: &Overview, catalog: &Catalog, calls: impl Fn(&str) -> u64
     let is_enabled = |name| catalog.find(name).is_some_and(|tool| tool.disabled.is_none());
     let mut suggested = Vec::from_iter(overview.settings.workflows);
     suggested.retain(|workflow| is_enabled(workflow.from) && is_enabled(workflow.to));
-    suggested.sort_by_key(|workflow| (Reverse(calls(workflow.from)), workflow.to.len()));
+    order::sort_by_key(&mut suggested, |workflow| {
+        (Reverse(calls(workflow.from)), workflow.to.len())
+    });
     let suggested = suggested.into_iter().map(|Workflow { from, field, to, argument }| {
         format!("{from} -> {to}({argument}: {field})")
     });

@@ -12,7 +12,7 @@ use super::{
     audit::{Event, Line},
     ledger::{Fate, Pending},
 };
-use crate::base::store::StoreError;
+use crate::base::{store::StoreError, task};
 
 /// A watch outlives its write by no more than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -26,7 +26,7 @@ pub(super) fn watch(writes: &Arc<Writes>, pending: &Pending) {
     if writes.watched.lock().insert(pending.id.clone()) {
         let expired = Line::about(pending, Event::Expired);
         let wait = next_look(writes, pending);
-        tokio::spawn(keep_watch(Arc::downgrade(writes), pending.id.clone(), expired, wait));
+        task::spawn(keep_watch(Arc::downgrade(writes), pending.id.clone(), expired, wait));
     }
 }
 

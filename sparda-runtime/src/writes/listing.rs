@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Serialize;
-use sparda_core::review::{Change, Review, Risk};
+use sparda_core::{
+    order,
+    review::{Change, Review, Risk},
+};
 
 use super::{
     Writes,
@@ -98,7 +101,7 @@ pub(crate) async fn review(writes: &Writes, id: &str) -> Result<Review, Refusal>
 
 async fn unended(writes: &Arc<Writes>) -> Result<Vec<Pending>, Refusal> {
     let mut all = writes.ledger().all_pending().await?;
-    all.sort_by_key(|pending| pending.requested_at);
+    order::sort_by_key(&mut all, |pending| pending.requested_at);
     for pending in &all {
         // The replica that previewed it may be gone.
         expiry::watch(writes, pending);

@@ -3,6 +3,7 @@
 use std::{cmp::Ordering, collections::HashSet, fmt};
 
 use serde_json::Value;
+use sparda_core::order;
 
 use super::{
     Keywords, Members, Walk, format, has_type, item_schemas, list, number, reference::is_reference,
@@ -255,7 +256,7 @@ impl<'s> Walk<'s> {
             .map(|branch| self.report(branch, value, at, MOST_PROBLEMS).problems)
             .filter_map(|problems| Some((distance(&problems)?, problems)))
             .collect();
-        near.sort_by_key(|(distance, _)| *distance);
+        order::sort_by_key(&mut near, |(distance, _)| *distance);
         match near.as_mut_slice() {
             [(_, problems)] => report.problems.append(problems),
             [(best, problems), (next, _), ..] if *best < *next => report.problems.append(problems),

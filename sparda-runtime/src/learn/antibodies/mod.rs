@@ -11,6 +11,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, RwLock};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
+use sparda_core::order;
 use tokio::time::Instant;
 
 pub(crate) use self::prompt::Prompt;
@@ -115,7 +116,7 @@ impl Antibodies {
             all.retain(|antibody| antibody.caller.as_ref().is_none_or(|owner| *owner == caller));
             all.dedup_by(|a, b| a.signature == b.signature);
         }
-        all.sort_by_key(|antibody| std::cmp::Reverse(antibody.ts));
+        order::sort_by_key(&mut all, |antibody| std::cmp::Reverse(antibody.ts));
         all
     }
 
@@ -123,7 +124,7 @@ impl Antibodies {
     pub(crate) fn all(&self) -> Vec<Antibody> {
         let private = self.private.iter().map(|(_, antibody)| antibody);
         let mut all: Vec<_> = private.chain(self.shared.iter().map(|(_, shared)| shared)).collect();
-        all.sort_by(|a, b| a.signature.cmp(&b.signature));
+        order::sort_by(&mut all, |a, b| a.signature.cmp(&b.signature));
         all
     }
 

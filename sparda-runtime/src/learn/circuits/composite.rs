@@ -220,7 +220,7 @@ impl Stage {
         if let (Json::Object(members), true) = (&mut *arguments, fresh) {
             members.push(("_fresh".into(), Json::Bool(true)));
         }
-        call.run(&self.tool, arguments, Purpose::Step).await?.into_read()
+        call.run_boxed(&self.tool, arguments, Purpose::Step).await?.into_read()
     }
 
     fn arguments(&self, given: &Json<'_>, last: Option<&Done>) -> Result<Json<'static>, Refusal> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use sparda_core::manifest::Workflow;
+use sparda_core::{manifest::Workflow, order};
 
 use super::Read;
 use crate::{
@@ -89,7 +89,7 @@ pub(super) fn readings(
             None => choices.push(places(workflows, origin, tool, name, value)),
         }
     }
-    carried.sort_by(|a, b| a.argument.cmp(&b.argument));
+    order::sort_by(&mut carried, |a, b| a.argument.cmp(&b.argument));
     let mut ways: Vec<Vec<&Place>> = vec![Vec::new()];
     for places in &choices {
         let mut longer = Vec::new();
@@ -104,7 +104,7 @@ pub(super) fn readings(
         ways = longer;
     }
     let reading = |mut way: Vec<&Place>| {
-        way.sort_by_key(|place| &place.link.argument);
+        order::sort_by_key(&mut way, |place| &place.link.argument);
         let value = |place: &&Place| arguments.get(&place.link.argument).map(Json::to_string);
         Reading {
             links: way.iter().map(|place| &place.link).chain(&carried).cloned().collect(),

@@ -17,7 +17,10 @@ use std::{
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 use serde::{Deserialize, Serialize};
-use sparda_core::manifest::{Effect, Workflow};
+use sparda_core::{
+    manifest::{Effect, Workflow},
+    order,
+};
 use tokio::time::Instant;
 
 use self::links::{Link, Reading};
@@ -176,7 +179,7 @@ impl Circuits {
             let pair = vec![start.clone(), Step::new(tool, links)?];
             ranked.push((self.count(&pair, sighting), pair, sighting));
         }
-        ranked.sort_by_key(|(sightings, ..)| *sightings);
+        order::sort_by_key(&mut ranked, |(sightings, ..)| *sightings);
         let (sightings, pair, sighting) = ranked.pop()?;
         // Two fields that have always been equal: to choose one would be to guess.
         if ranked.last().is_some_and(|(rival, ..)| *rival == sightings) {

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 
 use sparda_core::{
-    path,
+    order, path,
     review::{Action, Change, Risk},
     secret,
 };
@@ -60,7 +60,7 @@ impl Scale {
 
     /// The plan's level, and the weightiest reasons for it.
     pub(super) fn verdict(mut self) -> (Risk, Vec<String>) {
-        self.findings.sort_by_key(|(risk, _)| Reverse(*risk));
+        order::sort_by_key(&mut self.findings, |(risk, _)| Reverse(*risk));
         let highest = self.findings.first().map_or(Risk::Low, |(risk, _)| *risk);
         self.findings.retain(|(risk, _)| *risk >= highest.min(Risk::High));
         let reasons = self.findings.into_iter().map(|(_, reason)| reason);

@@ -37,7 +37,7 @@ async fn ask(call: Call<'_>, whoami: &str) -> Option<String> {
         return None;
     }
     let mut arguments = Json::EMPTY_OBJECT;
-    let ran = Box::pin(call.run(&tool, &mut arguments, Purpose::Guard)).await.ok()?;
+    let ran = call.run_boxed(&tool, &mut arguments, Purpose::Guard).await.ok()?;
     let reply = ran.into_read().ok()?.sent.clone().ok()?;
     if !reply.is_success() || reply.content.len() > LONGEST_REPLY {
         return None;

@@ -71,7 +71,7 @@ impl<'a> Survey<'a> {
 
     async fn read(self, reader: &Reader, keys: Vec<Vec<Key>>) -> Result<Vec<Baseline>, Unseen> {
         let mut arguments = reader.arguments.clone();
-        let ran = self.call.run(&reader.tool, &mut arguments, Purpose::Guard).await;
+        let ran = self.call.run_boxed(&reader.tool, &mut arguments, Purpose::Guard).await;
         let fetched = ran.and_then(|ran| ran.into_read()).map_err(|refusal| Unseen {
             refusal: Some(refusal.clone()),
             ..Unseen::new(reader, refusal.status)
