@@ -26,10 +26,9 @@ Discover = Callable[[Client[Any], str], Awaitable[Discovery]]
 
 async def main() -> None:
     given = json.load(sys.stdin)
-    transcripts = [
-        await transcript("search", BM25SearchTransform(), by_search, given),
-        await transcript("code mode", CodeMode(), by_code_mode, given),
-    ]
+    transcripts = [await transcript("search", BM25SearchTransform(), by_search, given)]
+    if "--search-only" not in sys.argv:
+        transcripts.append(await transcript("code mode", CodeMode(), by_code_mode, given))
     json.dump(transcripts, sys.stdout)
 
 

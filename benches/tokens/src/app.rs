@@ -56,7 +56,12 @@ fn expand(row: Vec<&'static str>) -> Vec<Tool> {
     ]
 }
 
-fn tool(method: Method, path: &'static str, description: String, fields: &'static str) -> Tool {
+pub(crate) fn tool(
+    method: Method,
+    path: &'static str,
+    description: String,
+    fields: &'static str,
+) -> Tool {
     let (mut members, mut arguments) = (Vec::new(), Vec::new());
     for name in path.split(['{', '}']).skip(1).step_by(2) {
         members.push((name, true, schema(if name.ends_with("id") { "int" } else { "str" })));

@@ -5,19 +5,18 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
-use sparda_core::{
-    manifest::{Effect, Workflow},
-    order,
-};
+use sparda_core::{manifest::Effect, order, text::introduction};
 
 use super::{
     Overview,
     report::{self, Report},
+    resources,
 };
 use crate::{
     base::{
         events::{Feed, Viewer},
         json::Json,
+        settings::Settings,
         text,
     },
     call::{
@@ -38,8 +37,8 @@ pub(crate) fn tools(overview: &Arc<Overview>) -> Vec<Tool> {
         let target = Target::Builtin(Box::new(Picture { overview: overview.clone(), answer }));
         Tool::new(name, description, r#"{"type":"object","properties":{}}"#, target)
     };
-    let about_context = "Call this first: the tools, which leads to which, what is failing or \
-                         quarantined, and known fixes.";
+    let about_context = "Call this first: what the app is, how its resources relate, what is \
+                         failing, and known fixes.";
     vec![
         tool("sparda_get_context", about_context, context),
         tool(
@@ -105,9 +104,18 @@ fn context(overview: &Overview, call: Call<'_>) -> Answer {
     let events = overview.events.since(0, Viewer::of(call.caller)).0;
     let events = events.into_iter().rev().take(RECENT_EVENTS).map(|event| event.with(None));
 
+    let circuits = learning.circuits.offered();
+    let circuits =
+        circuits.iter().map(|it| format!("{} runs {}", it.name(), it.chain().join(" -> ")));
+
     let mut parts = [
         tool_list(call.catalog()),
-        Part::list("workflows", 2, workflows(overview, call.catalog(), calls)),
+        Part::map(
+            "resources",
+            2,
+            resources::relations(call.catalog(), overview.settings.workflows),
+        ),
+        Part::list("circuits", 2, circuits),
         Part::map("stats", 1, stats),
         Part::map("purity", 1, purity),
         Part::map("quarantine", 4, &report.quarantine),
@@ -116,22 +124,28 @@ fn context(overview: &Overview, call: Call<'_>) -> Answer {
         Part::map("behavior", 1, behavior),
     ];
     let warnings = Some(learning.warnings()).filter(|warnings| !warnings.is_empty());
-    Part::fit(&mut parts, BUDGET.saturating_sub(tokens(&json!([warnings, report.recycling]))));
+    let app = about(&overview.settings);
+    let recycling = (!report.stats.is_empty()).then_some(&report.recycling);
+    Part::fit(&mut parts, BUDGET.saturating_sub(tokens(&json!([app, warnings, recycling]))));
     let omitted =
         parts.iter().filter(|part| part.omitted > 0).map(|part| (part.name, part.omitted));
     let omitted: BTreeMap<_, _> = omitted.collect();
 
-    let [tools, workflows, stats, purity, quarantine, mut events, antibodies, behavior] = parts;
+    let [tools, resources, circuits, stats, purity, quarantine, mut events, antibodies, behavior] =
+        parts;
     events.items.reverse();
-    let runtime = json!({ "stats": stats.value(), "purity": purity.value(), "quarantine": quarantine.value() });
+    let runtime = [stats, purity, quarantine].into_iter();
+    let runtime: BTreeMap<_, _> = runtime.filter_map(|it| Some((it.name, it.value()?))).collect();
     Answer::ok()
-        .with("tools", tools.value())
-        .with("workflows", workflows.value())
-        .with("runtime", runtime)
-        .with("recentEvents", events.value())
-        .with("immuneMemory", antibodies.value())
-        .with("recycling", &report.recycling)
-        .with("behavior", behavior.value())
+        .with("app", app)
+        .with("tools", tools.value().unwrap_or(json!([])))
+        .with_some("resources", resources.value())
+        .with_some("circuits", circuits.value())
+        .with_some("runtime", Some(runtime).filter(|runtime| !runtime.is_empty()))
+        .with_some("recentEvents", events.value())
+        .with_some("immuneMemory", antibodies.value())
+        .with_some("recycling", recycling)
+        .with_some("behavior", behavior.value())
         .with_some("omitted", Some(omitted).filter(|omitted| !omitted.is_empty()))
         .with_some("warnings", warnings)
 }
@@ -160,20 +174,12 @@ fn tool_list(catalog: &Catalog) -> Part {
     Part::list("tools", 4, counted)
 }
 
-/// Circuits first, then the suggestions that start from the tools which the caller uses most.
-fn workflows(overview: &Overview, catalog: &Catalog, calls: impl Fn(&str) -> u64) -> Vec<String> {
-    let is_enabled = |name| catalog.find(name).is_some_and(|tool| tool.disabled.is_none());
-    let mut suggested = Vec::from_iter(overview.settings.workflows);
-    suggested.retain(|workflow| is_enabled(workflow.from) && is_enabled(workflow.to));
-    order::sort_by_key(&mut suggested, |workflow| {
-        (Reverse(calls(workflow.from)), workflow.to.len())
-    });
-    let suggested = suggested.into_iter().map(|Workflow { from, field, to, argument }| {
-        format!("{from} -> {to}({argument}: {field})")
-    });
-    let circuits = overview.learning.circuits.offered();
-    let learned = circuits.iter().map(|c| format!("{} runs {}", c.name(), c.chain().join(" -> ")));
-    learned.chain(suggested).collect()
+/// The app's name, and what it says of itself.
+fn about(settings: &Settings) -> String {
+    match settings.config.description.as_deref().unwrap_or(settings.description).trim() {
+        "" => settings.app.to_owned(),
+        description => format!("{}: {}", settings.app, introduction(description)),
+    }
 }
 
 /// A list or map in the context, which loses its last items when the whole is over budget.
@@ -222,9 +228,17 @@ impl Part {
         self.items.iter().map(|(.., tokens)| tokens).sum()
     }
 
-    fn value(self) -> Value {
+    /// An empty part is left out.
+    fn value(self) -> Option<Value> {
+        if self.items.is_empty() {
+            return None;
+        }
         let entries = self.items.into_iter().map(|(key, value, _)| (key, value));
-        if self.is_map { entries.collect() } else { entries.map(|(_, value)| value).collect() }
+        Some(if self.is_map {
+            entries.collect()
+        } else {
+            entries.map(|(_, value)| value).collect()
+        })
     }
 }
 

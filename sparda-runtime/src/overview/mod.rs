@@ -2,6 +2,7 @@
 
 mod context;
 mod report;
+mod resources;
 
 use std::{collections::BTreeMap, sync::Arc};
 

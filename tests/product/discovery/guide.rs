@@ -80,7 +80,8 @@ async fn everything_that_an_agent_meets(server: &Server) -> Vec<Value> {
     for (action, command) in [
         ("list", ""),
         ("list", "orders"),
-        ("search", "orders"),
+        ("search", "shipping quote"),
+        ("search", "what has become of the order that we placed"),
         ("schema", "get_me"),
         ("docs", ""),
         ("generate", ""),
@@ -101,6 +102,7 @@ async fn everything_that_an_agent_meets(server: &Server) -> Vec<Value> {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
     seen.push(server.client.call("sparda_get_context", json!({})).await);
+    seen.push(broken.call("sparda_get_context", json!({})).await);
 
     for (cookie, approve) in [("fine", true), ("fine", false), ("slow", true)] {
         let client = server.client.with_header("cookie", cookie);

@@ -120,6 +120,6 @@ async fn a_reply_that_sparda_turns_away_is_not_blamed_on_the_app() {
         });
         let answer = job_times(&app.agent, 3).await;
         assert_eq!((&answer["status"], answer.get("diagnosis")), (&json!(502), None), "{answer}");
-        assert_eq!(context(&app.user("another")).await["immuneMemory"], json!({}));
+        assert_eq!(context(&app.user("another")).await.get("immuneMemory"), None);
     }
 }

@@ -29,6 +29,18 @@ fn large_app(live: &Live, count: usize) -> App {
 }
 
 #[tokio::test]
+async fn a_first_look_says_what_the_app_is_and_has_no_empty_statistics() {
+    let seen = context(&App::shop(&new_shop()).agent).await;
+    let mut members = Vec::from_iter(seen.as_object().unwrap().keys());
+    members.sort();
+    assert_eq!(members, ["app", "ok", "resources", "tools"]);
+    assert!(text(&seen["app"]).starts_with("shop: "), "{seen}");
+    let resources =
+        json!({ "lines": "in orders, product_id → products", "orders": "customer_id → users" });
+    assert_eq!(seen["resources"], resources);
+}
+
+#[tokio::test]
 async fn in_a_large_app_namespaces_stand_for_tools_and_only_active_tools_have_figures() {
     let app = large_app(&Dial::app().0, 400);
     let used = "get_department0_records_by_kind7";

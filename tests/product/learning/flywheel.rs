@@ -83,7 +83,7 @@ async fn a_tool_that_changed_by_itself_is_volatile_for_ten_minutes() {
     let seen = context(&app.agent).await;
     assert_eq!(seen["runtime"]["purity"][JOB]["class"], "volatile");
     assert_eq!(seen["behavior"][JOB], json!({ "stable": ["id"], "changing": ["state"] }));
-    assert_eq!(context(&app.user("another")).await["behavior"], json!({}));
+    assert_eq!(context(&app.user("another")).await.get("behavior"), None);
 
     wait(599_000).await;
     assert!(!is_recycled(&job_times(&app.agent, 6).await));

@@ -33,7 +33,6 @@ async fn resume_cold_from_the_context() {
     assert_eq!(seen["immuneMemory"][format!("invoke|{QUOTE}|502")]["by"], "rules");
     assert_eq!(seen["recentEvents"][0]["message"], "the carrier is not answering");
     let has = |list: &str, item: Value| seen[list].as_array().unwrap().contains(&item);
-    assert!(has("workflows", json!("get_orders -> get_orders_by_id(id: [].id)")));
     assert!(has("tools", json!({ "name": "get_products", "description": "List the catalogue." })));
     assert!(!seen.to_string().contains("delete_products_by_id"), "it is disabled");
 }
@@ -66,7 +65,7 @@ async fn crystallize_a_chain_and_call_it() {
     assert!(text(&listed["description"]).starts_with("[Labs circuit ×3]"));
     assert_eq!(listed["annotations"]["readOnlyHint"], true);
     let name = text(&listed["name"]);
-    assert!(text(&context(&app.agent).await["workflows"][0]).starts_with(name));
+    assert!(text(&context(&app.agent).await["circuits"][0]).starts_with(name));
     let answer = app.agent.call(name, json!({ "id": 30004 })).await;
     assert_eq!(answer["data"][1]["data"]["name"], "Library Canteen");
 }

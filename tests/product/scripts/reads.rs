@@ -30,6 +30,25 @@ async fn a_total_over_every_month_takes_one_search_and_one_script() {
 }
 
 #[tokio::test]
+async fn one_search_shows_a_write_and_the_read_that_finds_its_records() {
+    let search = json!({ "action": "search", "command": "change transaction" });
+    let found = Budget::new().client.call("sparda", search).await;
+    let write = found["matches"][0].as_str().unwrap();
+    assert!(write.starts_with("put_months_by_month_id_items_by_id(") && write.contains("body: {"));
+    let read = found["first"].as_str().unwrap();
+    assert!(read.starts_with("get_export() → {") && read.contains("spent_on"), "{found}");
+}
+
+#[tokio::test]
+async fn one_search_shows_each_step_that_it_lists() {
+    let search = json!({ "action": "search", "command": "new month, record transaction" });
+    let found = Budget::new().client.call("sparda", search).await["matches"].to_string();
+    for signature in ["post_months(body: {", "post_months_by_month_id_items(month_id: int"] {
+        assert!(found.contains(signature), "{signature}: {found}");
+    }
+}
+
+#[tokio::test]
 async fn a_creates_signature_shows_what_its_reply_adds() {
     let search = json!({ "action": "search", "command": "record a transaction" });
     let found = Budget::new().client.call("sparda", search).await["matches"].to_string();

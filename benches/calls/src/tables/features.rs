@@ -66,8 +66,8 @@ pub(crate) async fn features() -> Result<()> {
         Case::new(listing, &many, list),
         calling(searching, &few, "sparda", search(), "get_order"),
         calling(searching, &many, "sparda", search(), "get_order"),
-        calling(context, &few, "sparda_get_context", "{}".into(), "workflows"),
-        calling(context, &many, "sparda_get_context", "{}".into(), "workflows"),
+        calling(context, &few, "sparda_get_context", "{}".into(), "tools"),
+        calling(context, &many, "sparda_get_context", "{}".into(), "tools"),
         calling(
             "A circuit of two reads",
             &learning,

@@ -21,6 +21,11 @@ impl SchemaText {
         Self { shared, ..own.into() }
     }
 
+    /// Nothing is kept, so this is for work that reads every tool's schema once.
+    pub(crate) fn to_value(&self) -> Value {
+        manifest::whole_schema(&self.own, self.shared)
+    }
+
     /// It is kept, so this is for work that comes back to one schema many times.
     pub(crate) fn parsed(&self) -> &Value {
         self.parsed.get_or_init(|| serde_json::from_str(self).unwrap_or_default())

@@ -1,258 +1,248 @@
 //! Ranks tools for a query.
 //!
-//! A word counts by how rare it is, as in BM25, by where a tool has it, and by how close in meaning
-//! it is to a word of the request. That alone cannot tell apart the routes of one resource, which
-//! share their nouns, so the score is then scaled by how well the tool's kind fits the request's
-//! verb, and by how much of its name the request covers.
+//! A tool's score is how close its meaning is to the query's, plus a smaller share for the very
+//! terms that they have in common, by BM25.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
-use sparda_core::{manifest::Effect, suggest};
+use sparda_core::manifest::Effect;
 
 use super::{
-    query::{Query, Term},
-    related::Vector,
-    vocabulary::{self, Intent},
+    finders::Finders,
+    meaning::{Direction, ORDINARY_LENGTH, Vector},
+    profile::{self, Profile},
+    terms,
 };
 use crate::{
-    base::text::{self, words},
+    base::text,
     call::catalog::{Snapshot, Tool},
     discovery::NAME,
 };
 
-// What a word is worth in each part of a tool.
-const IN_NAME: f32 = 1.0;
-const IN_SUMMARY: f32 = 0.7;
-const IN_DETAILS: f32 = 0.35;
+/// Characters past these are ignored, which bounds the work of one search.
+const LONGEST_QUERY: usize = 512;
 
-// What a word is worth when it only stands for the one that was asked for.
-const AS_SYNONYM: f32 = 0.8;
-const AS_RESPELLING: f32 = 0.6;
-/// What is left of a related word's worth when some tool has the very word.
-const BESIDE_THE_WORD: f32 = 0.7;
+/// What the verbs of a tool's method are worth, beside the parts of its [`Profile`].
+const VERBS: f32 = 0.4;
+/// The most that shared terms add to the score of an English query.
+const SHARED_TERMS: f32 = 0.3;
+/// BM25 is scaled to the best tool's, plus this, so that one common word is not taken for much.
+const WEAK_EVIDENCE: f32 = 0.3;
+// BM25's usual parameters.
+const K1: f32 = 0.8;
+const B: f32 = 0.5;
 
-/// Some tool is faintly related to any word, so one reading at least must be this close.
-const CONVINCING: f32 = 0.5;
+/// What a write loses when the query is one word and no verb. Longer queries share it out.
+const UNASKED_WRITE: f32 = 0.3;
+/// How close to a write's verbs a query must be to ask for one.
+const ASKS_TO_WRITE: f32 = 0.2;
 
-// Verbs are shared among resources, and count again through the intent.
-const AS_VERB: f32 = 0.7;
-const AS_GENERIC_VERB: f32 = 0.3;
+/// A tool that scores this for one step of a query gets nearly the whole query's best score.
+const CLEAR_STEP: f32 = 0.6;
+const AS_A_STEP: f32 = 0.99;
 
-/// The score, as a share of the best, below which a match is not worth its tokens.
-const CUTOFF: f32 = 0.2;
+/// Some tool is faintly related to any text. Below this score, the best is no match.
+const CONVINCING: f32 = 0.15;
 
-const SUBJECT_STEMS: usize = 8;
-
+#[derive(Default)]
 pub(super) struct Index {
-    entries: Vec<Entry>,
-    /// For each stem, the entries that have it and what it is worth there.
-    postings: BTreeMap<String, Vec<(usize, f32)>>,
-    /// The stems whose meaning is known.
-    vectors: Vec<(String, Vector)>,
+    /// By name.
+    tools: Vec<Arc<Tool>>,
+    meanings: Vec<Direction>,
+    /// The tools that write, and the meanings of the verbs that ask for one.
+    writes: Vec<usize>,
+    write_verbs: Vec<Direction>,
+    /// SPARDA's own tools, each with the terms of its name.
+    own: Vec<(usize, Vec<String>)>,
+    /// For each term, the tools that have it and what it is worth there.
+    postings: HashMap<String, Vec<(usize, f32)>>,
+    finders: Finders,
 }
 
-struct Entry {
-    tool: Arc<Tool>,
-    /// The stems of its name and path, less the generic verbs.
-    subject: Vec<String>,
-    intent: Intent,
-    /// Whether its path ends in a parameter.
-    is_item: bool,
-}
-
-/// A stem that a word of the request may stand for.
-struct Reading<'a> {
-    stem: &'a str,
-    /// How sure it is that the word means this, up to 1.
-    closeness: f32,
-    worth: f32,
-}
-
-/// How one entry has fared so far.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    score: f32,
-    /// For each stem of the subject, how surely the query has it.
-    covered: [f32; SUBJECT_STEMS],
-    /// Whether the query has the subject's last stem in the plural.
-    plural: bool,
+#[derive(Clone, Copy)]
+pub(super) struct Match<'a> {
+    pub(super) tool: &'a Tool,
+    /// About 1 for a query in the tool's own words.
+    pub(super) score: f32,
+    at: usize,
 }
 
 impl Index {
     pub(super) fn new(snapshot: &Snapshot) -> Self {
-        let mut index =
-            Self { entries: Vec::new(), postings: BTreeMap::new(), vectors: Vec::new() };
-        for tool in snapshot.all().filter(|tool| tool.name != NAME) {
-            let entry = Entry::new(tool);
-            let mut details = text::excerpt(&tool.description, 2000);
-            // Not `Tool::schema`, which would keep every schema in memory.
-            let schema = serde_json::from_str(&tool.input_schema).unwrap_or_default();
-            argument_words(&schema, &mut details);
-            let mut worth = HashMap::new();
-            worth.extend(stems(&details).map(|stem| (stem, IN_DETAILS)));
-            let summary = text::excerpt(&tool.summary(), 200);
-            worth.extend(stems(&summary).map(|stem| (stem, IN_SUMMARY)));
-            let terms = text::excerpt(&tool.search_terms.join(" "), 200);
-            worth.extend(stems(&terms).map(|stem| (stem, IN_SUMMARY)));
-            worth.extend(entry.subject.iter().map(|stem| (stem.clone(), IN_NAME)));
-            for (stem, worth) in worth {
-                index.postings.entry(stem).or_default().push((index.entries.len(), worth));
+        let mut index = Self::default();
+        let mut profiles = Vec::new();
+        let mut sizes = Vec::new();
+        for (at, tool) in snapshot.all().filter(|tool| tool.name != NAME).enumerate() {
+            let arguments = tool.input_schema.to_value();
+            let reply = tool.output_schema.as_ref().map_or(Value::Null, |it| it.to_value());
+            let profile = Profile::new(tool, &arguments, &reply);
+            let mut worths = HashMap::<&String, f32>::new();
+            for (terms, worth) in &profile.parts {
+                for term in terms {
+                    *worths.entry(term).or_default() += worth;
+                }
             }
-            index.entries.push(entry);
+            sizes.push(worths.len() as f32);
+            for (term, worth) in worths {
+                index.postings.entry(term.clone()).or_default().push((at, worth));
+            }
+            index.finders.add(tool, &profile.subject, &arguments, &reply);
+            if tool.backend().is_none() && tool.namespace == NAME {
+                index.own.push((at, profile.subject.clone()));
+            }
+            if tool.effect == Effect::Write {
+                index.writes.push(at);
+            }
+            index.tools.push(tool.clone());
+            profiles.push(profile);
         }
-        let telling = index.postings.keys().filter(|stem| !vocabulary::is_generic(stem));
-        index.vectors.extend(telling.filter_map(|stem| Some((stem.clone(), Vector::of(stem)?))));
+        index.meanings = index.meanings_of(&profiles);
+        index.write_verbs = profile::WRITING.map(|verbs| sum(verbs).direction()).into();
+        index.weigh_postings(&sizes);
         index
     }
 
-    /// The tools that match, disabled ones too, the best first and by name among equals.
-    pub(super) fn rank(&self, query: &Query) -> Vec<&Tool> {
-        let mut tallies = vec![Tally::default(); self.entries.len()];
-        let mut is_convincing = false;
-        for term in &query.terms {
-            // A term counts once for each tool, in its best reading.
-            let mut best = vec![0.0_f32; self.entries.len()];
-            for Reading { stem, closeness, worth } in self.readings(term) {
-                for &(at, worth_there) in self.postings.get(stem).into_iter().flatten() {
-                    is_convincing |= closeness >= CONVINCING;
-                    best[at] = best[at].max(worth * worth_there);
-                    let (subject, tally) = (&self.entries[at].subject, &mut tallies[at]);
-                    if let Some(place) = subject.iter().position(|own| own == stem) {
-                        tally.covered[place] = tally.covered[place].max(closeness);
-                        tally.plural |=
-                            term.is_plural && closeness == 1.0 && place + 1 == subject.len();
-                    }
+    fn meanings_of(&self, profiles: &[Profile]) -> Vec<Direction> {
+        // Tools share most of their terms, so each is decoded only once.
+        let known = self.postings.iter().filter_map(|(term, postings)| {
+            // A term that most of the app's tools have says little about one of them.
+            let rarity = (1.0 + self.tools.len() as f32 / postings.len() as f32).ln().sqrt();
+            Some((term, (Box::new(Vector::of(term)?), rarity)))
+        });
+        let vectors: HashMap<_, _> = known.collect();
+        let mut verbs = HashMap::new();
+        let mut meanings = Vec::new();
+        for (tool, profile) in self.tools.iter().zip(profiles) {
+            let mut meaning = Vector::ZERO;
+            let own_verbs = verbs.entry(profile::verbs(tool)).or_insert_with_key(|it| sum(it));
+            meaning.add_with_length(own_verbs, VERBS);
+            for (terms, worth) in profile.parts.iter().filter(|(terms, _)| !terms.is_empty()) {
+                let mut part = Vector::ZERO;
+                for (vector, rarity) in terms.iter().filter_map(|term| vectors.get(term)) {
+                    part.add(vector, *rarity);
                 }
+                meaning.add_with_length(&part, *worth);
             }
-            tallies.iter_mut().zip(best).for_each(|(tally, score)| tally.score += score);
+            meanings.push(meaning.direction());
         }
-        let scored = self.entries.iter().zip(tallies).map(|(entry, tally)| {
-            (tally.score * entry.fit(query, tally), entry.tool.name == query.text, &*entry.tool)
-        });
-        let mut scored: Vec<_> =
-            scored.filter(|(score, named, _)| (is_convincing && *score > 0.0) || *named).collect();
-        let least = CUTOFF * scored.iter().map(|(score, ..)| *score).fold(0.0, f32::max);
-        scored.retain(|(score, named, _)| *score >= least || *named);
-        scored.sort_by(|a, b| b.1.cmp(&a.1).then(b.0.total_cmp(&a.0)));
-        scored.into_iter().map(|(.., tool)| tool).collect()
+        meanings
     }
 
-    fn readings<'a>(&'a self, term: &'a Term) -> Vec<Reading<'a>> {
-        let own = if term.is_generic {
-            AS_GENERIC_VERB
-        } else if term.is_verb {
-            AS_VERB
-        } else {
-            1.0
-        };
-        let (vector, is_known) = (Vector::of(&term.stem), self.postings.contains_key(&term.stem));
-        let mut listed = vec![(term.stem.as_str(), 1.0)];
-        listed.extend(term.synonyms.iter().map(|stem| (*stem, AS_SYNONYM)));
-        if listed.len() == 1 && !term.is_generic && !is_known {
-            listed.extend(self.respelling(&term.stem).map(|stem| (stem, AS_RESPELLING)));
-        }
-        // A rare synonym of a common word is no better evidence than the word.
-        let rarity = listed.iter().map(|(stem, _)| self.rarity(stem)).fold(f32::MAX, f32::min);
-        let sure =
-            |(stem, likeness)| Reading { stem, closeness: 1.0, worth: own * likeness * rarity };
-        let mut readings: Vec<_> = listed.into_iter().map(sure).collect();
-        if let Some(vector) = vector.filter(|_| !term.is_generic) {
-            let doubt = if is_known { BESIDE_THE_WORD } else { 1.0 };
-            let related =
-                self.vectors.iter().map(|(stem, it)| (stem, doubt * vector.closeness(*it)));
-            readings.extend(related.filter(|(_, closeness)| *closeness > 0.0).map(
-                |(stem, closeness)| {
-                    let worth = own * AS_SYNONYM * closeness * self.rarity(stem).min(rarity);
-                    Reading { stem, closeness, worth }
-                },
-            ));
-        }
-        readings
-    }
-
-    fn rarity(&self, stem: &str) -> f32 {
-        (1.0 + self.entries.len() as f32 / self.postings.get(stem).map_or(1, Vec::len) as f32).ln()
-    }
-
-    /// The known stem that an unknown one is a slip or a short form of.
-    fn respelling(&self, stem: &str) -> Option<&str> {
-        let start: String = stem.chars().take(2).collect();
-        let alike = self.postings.range(start.clone()..).map(|(known, _)| known.as_str());
-        let alike = alike.take_while(|known| known.starts_with(&start)).filter(|known| {
-            let shared = stem.chars().filter(|c| known.contains(*c)).count();
-            let is_slip = known.len().abs_diff(stem.len()) <= 1 && shared + 1 >= stem.len();
-            known.starts_with(stem) || (is_slip && stem.len() >= 5)
-        });
-        suggest::nearest(stem, alike).filter(|_| stem.len() >= 3)
-    }
-}
-
-impl Entry {
-    fn new(tool: &Arc<Tool>) -> Self {
-        let path = tool.route().map_or("", |route| route.template.as_str());
-        let method = tool.route().map(|route| route.method.to_string().to_lowercase());
-        let name = tool.name.strip_prefix(method.as_deref().unwrap_or_default());
-        // In `get_orders_by_id_notes`, the parameter is no part of the subject.
-        let mut name = name.filter(|rest| rest.starts_with('_')).unwrap_or(&tool.name).to_owned();
-        for parameter in path.split(['{', '}']).skip(1).step_by(2) {
-            name = name.replacen(&format!("_by_{}", words(parameter).join("_")), "", 1);
-        }
-        let mut subject = Vec::new();
-        for stem in stems(&tool.namespace).chain(stems(&name)) {
-            if !subject.contains(&stem) && !vocabulary::is_generic(&stem) {
-                subject.push(stem);
+    /// Turns each posting's worth into its BM25 score, given how many terms each tool has.
+    fn weigh_postings(&mut self, sizes: &[f32]) {
+        let tools = sizes.len() as f32;
+        let mean_size = sizes.iter().sum::<f32>() / tools;
+        for postings in self.postings.values_mut() {
+            let rarity = ((tools + 1.0) / (postings.len() as f32 + 0.5)).ln() / (tools + 1.0).ln();
+            for (at, worth) in postings {
+                let damping = K1 * (1.0 - B + B * sizes[*at] / mean_size);
+                *worth = rarity * *worth / (*worth + damping);
             }
         }
-        subject.truncate(SUBJECT_STEMS);
-        let verb = stems(&name)
-            .filter(|stem| vocabulary::is_generic(stem))
-            .find_map(|stem| vocabulary::intent(&stem).filter(|intent| *intent != Intent::Read));
-        let is_collection = words(path).last().is_some_and(|word| word.ends_with('s'));
-        let intent = match (tool.effect, method.as_deref()) {
-            (Effect::Read, _) => Intent::Read,
-            (_, Some("delete")) => Intent::Delete,
-            (_, Some("put" | "patch")) => Intent::Update,
-            _ => verb.unwrap_or(if is_collection { Intent::Create } else { Intent::Act }),
-        };
-        Self { tool: tool.clone(), subject, intent, is_item: path.ends_with('}') }
     }
 
-    /// What the score of the words is multiplied by.
-    fn fit(&self, query: &Query, tally: Tally) -> f32 {
-        let coverage = tally.covered.iter().sum::<f32>() / self.subject.len().max(1) as f32;
-        let kind = match (query.intent, self.intent) {
-            (Some(wanted), own) if wanted == own => 1.0,
-            (Some(Intent::Read), _) | (Some(_), Intent::Read) => 0.45,
-            (Some(Intent::Act), Intent::Delete) => 0.75,
-            (Some(Intent::Act), _) | (Some(_), Intent::Act) => 0.85,
-            (Some(_), _) => 0.6,
-            (None, Intent::Read | Intent::Act) => 1.0,
-            (None, Intent::Create | Intent::Update) => 0.9,
-            (None, Intent::Delete) => 0.8,
-        };
-        let wants_item = query.is_specific && !tally.plural;
-        let number =
-            if self.intent == Intent::Read && self.is_item != wants_item { 0.75 } else { 1.0 };
-        (0.6 + 0.4 * coverage) * kind * number
+    /// The tools with at least `share` of the best score, disabled ones too, by name.
+    pub(super) fn matches(&self, query: &str, share: f32) -> Vec<Match<'_>> {
+        let terms = query_terms(query);
+        let (mut scores, convincing) = self.scores(&terms);
+        for (at, name) in &self.own {
+            let is_asked_for = terms.iter().any(|term| term == NAME)
+                || terms.iter().all(|term| name.contains(term));
+            if !is_asked_for {
+                scores[*at] = 0.0;
+            }
+        }
+        let mut best = scores.iter().copied().fold(0.0, f32::max);
+        if let Ok(named) = self.tools.binary_search_by(|tool| (*tool.name).cmp(query)) {
+            best = (best + f32::EPSILON).max(1.0);
+            scores[named] = best;
+        }
+        if best <= convincing {
+            return Vec::new();
+        }
+        for step in steps(query) {
+            if let Some(at) = self.best_for_step(step) {
+                scores[at] = scores[at].max(AS_A_STEP * best);
+            }
+        }
+        let close = scores.into_iter().enumerate().filter(|(_, score)| *score >= share * best);
+        close.map(|(at, score)| Match { tool: &self.tools[at], score, at }).collect()
+    }
+
+    fn best_for_step(&self, step: &str) -> Option<usize> {
+        let (scores, _) = self.scores(&query_terms(step));
+        let (at, score) = scores.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        (score >= CLEAR_STEP && self.own.iter().all(|(own, _)| *own != at)).then_some(at)
+    }
+
+    /// Each tool's score, and the score that a match must pass.
+    fn scores(&self, terms: &[String]) -> (Vec<f32>, f32) {
+        let mut meaning = Vector::ZERO;
+        let mut shared = vec![0.0; self.tools.len()];
+        // The app's terms that have no vector: its jargon, or another language.
+        let mut foreign = 0.0;
+        for term in terms {
+            let postings = self.postings.get(term);
+            let mut weight = 1.0;
+            if let Some(vector) = Vector::of(term) {
+                meaning.add(&vector, 1.0);
+                // This does the work of a list of stop words.
+                weight = (vector.length() / ORDINARY_LENGTH).min(1.0).powi(2);
+            } else if postings.is_some() {
+                foreign += 1.0;
+            }
+            for (at, worth) in postings.into_iter().flatten() {
+                shared[*at] += weight * worth;
+            }
+        }
+        // What the vector cannot say of the query is left to the shared terms.
+        let length = meaning.length();
+        let understood = length / length.hypot(f32::sqrt(foreign)).max(f32::EPSILON);
+        let most_shared = shared.iter().copied().fold(0.0, f32::max);
+        let for_terms = (1.0 - understood).max(SHARED_TERMS) / (most_shared + WEAK_EVIDENCE);
+
+        let meaning = meaning.direction();
+        for (score, own) in shared.iter_mut().zip(&self.meanings) {
+            *score = understood * meaning.closeness(own) + for_terms * *score;
+        }
+        // Whoever only names a thing, as in "month transactions", most likely wants to read it.
+        if understood > 0.5
+            && self.write_verbs.iter().all(|it| meaning.closeness(it) < ASKS_TO_WRITE)
+        {
+            for at in &self.writes {
+                shared[*at] *= 1.0 - UNASKED_WRITE / terms.len() as f32;
+            }
+        }
+        (shared, if foreign > 0.0 { 0.0 } else { CONVINCING })
+    }
+
+    /// The reads that find the ids which a match needs.
+    pub(super) fn finders(&self, of: &Match<'_>) -> impl Iterator<Item = &Tool> {
+        self.finders.of(of.at).map(|at| &*self.tools[at])
     }
 }
 
-fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
-    let words = words(text).into_iter().filter(|word| !vocabulary::is_filler(word));
-    words.map(|word| text::stem(&word))
+/// The steps of a short list like "new month, record transaction", whose sum would blur them.
+fn steps(query: &str) -> Vec<&str> {
+    let steps: Vec<_> = query.split([',', ';']).flat_map(|it| it.split(" and ")).take(4).collect();
+    let is_short = |step: &&str| (2..=4).contains(&step.split_whitespace().take(5).count());
+    if (2..=3).contains(&steps.len()) && steps.iter().all(is_short) { steps } else { Vec::new() }
 }
 
-/// Appends the names and the allowed values of a schema's arguments, at any depth.
-fn argument_words(schema: &Value, out: &mut String) {
-    let names = schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
-    let values = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    out.extend(names.map(String::as_str).chain(values).flat_map(|word| [" ", word]));
-    let members = schema.as_object().into_iter().flat_map(|members| members.values());
-    for child in members.chain(schema.as_array().into_iter().flatten()) {
-        argument_words(child, out);
+fn query_terms(query: &str) -> Vec<String> {
+    let mut terms = terms::of(&text::excerpt(query, LONGEST_QUERY));
+    // What a user calls "my", routes call `/me`.
+    if terms.iter().any(|term| term == "my") && terms.iter().all(|term| term != "me") {
+        terms.push("me".into());
     }
+    terms
+}
+
+fn sum(text: &str) -> Vector {
+    let mut sum = Vector::ZERO;
+    for vector in terms::of(text).iter().filter_map(|term| Vector::of(term)) {
+        sum.add(&vector, 1.0);
+    }
+    sum
 }
