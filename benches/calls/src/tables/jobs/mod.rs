@@ -10,7 +10,7 @@ mod scripts;
 mod servers;
 mod writes;
 
-use std::{env, iter, time::Duration};
+use std::{env, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -35,8 +35,6 @@ trait Job {
     const NAME: &str;
     /// What both sides search for.
     const QUERY: &str;
-    /// For SPARDA, where its first search leaves a tool out.
-    const SECOND_QUERY: Option<&str> = None;
     /// The tools whose arguments and replies the search must show.
     const TOOLS: &[&str];
     const JAVASCRIPT: &str;
@@ -235,10 +233,7 @@ async fn converse<J: Job>(
 
 /// Fails unless SPARDA's search shows the whole signature of each tool that the job calls.
 async fn search<J: Job>(agent: &mut Agent) -> Result<()> {
-    let mut found = String::new();
-    for query in iter::once(J::QUERY).chain(J::SECOND_QUERY) {
-        found += &agent.text("sparda", json!({ "action": "search", "command": query })).await?;
-    }
+    let found = agent.text("sparda", json!({ "action": "search", "command": J::QUERY })).await?;
     for tool in J::TOOLS {
         let start = format!("{tool}(");
         let is_shown = found.split('"').any(|line| line.starts_with(&start) && !line.contains('…'));

@@ -57,7 +57,6 @@ impl EditMany {
 impl Job for EditMany {
     const NAME: &str = "Edit 25";
     const QUERY: &str = "change transaction";
-    const SECOND_QUERY: Option<&str> = Some("every transaction");
     const TOOLS: &[&str] = &["get_export", EDIT_ITEM];
     const JAVASCRIPT: &str = "\
 const {categories, items} = await tools.get_export();
