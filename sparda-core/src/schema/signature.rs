@@ -42,7 +42,8 @@ pub fn signature_within(schema: &Value, root: &Value) -> String {
 /// Renders a reply, more briefly than arguments, or `None` if nothing is known of it.
 ///
 /// A field with no type is a number, and one with `?` may be null or absent. To stay within `room`
-/// characters, the deepest objects become `{…}`.
+/// characters, the deepest objects become `{…}`. A mere envelope says nothing without the records
+/// inside it, so those may take twice the room.
 ///
 /// ```
 /// let exact = serde_json::json!({"items": {
@@ -54,15 +55,19 @@ pub fn signature_within(schema: &Value, root: &Value) -> String {
 /// ```
 pub fn reply_signature(exact: &Value, room: usize) -> Option<String> {
     let node = Node::new(exact, exact);
-    let mut barest = None;
-    for depth in (1..=4).rev() {
+    let at_depth = |depth| {
         let detail = Detail { depth, optional: MAX_LENGTH, is_reply: true };
-        barest = union(&node, detail, &mut Fuel(MAX_LENGTH)).map(|branches| branches.join("|"));
-        if barest.as_ref().is_some_and(|line| line.chars().count() <= room) {
-            break;
+        union(&node, detail, &mut Fuel(MAX_LENGTH)).map(|branches| branches.join("|"))
+    };
+    let barest = at_depth(1).filter(|line| line != "any")?;
+    let is_envelope = barest.chars().count() <= room / 3;
+    for depth in (2..=4).rev() {
+        let room = if is_envelope && depth == 2 { 2 * room } else { room };
+        if let Some(line) = at_depth(depth).filter(|line| line.chars().count() <= room) {
+            return Some(line);
         }
     }
-    barest.filter(|line| line != "any").map(|line| shorten(&line, room))
+    Some(shorten(&barest, room))
 }
 
 /// How much of a schema is shown.

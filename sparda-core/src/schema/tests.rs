@@ -1,6 +1,6 @@
 use serde_json::{Map, Value, json};
 
-use super::{example, inlined, portable, signature, signature_within};
+use super::{example, inlined, portable, reply_signature, signature, signature_within};
 
 fn arguments(properties: Value) -> Value {
     let required: Vec<_> = properties.as_object().unwrap().keys().cloned().collect();
@@ -273,4 +273,20 @@ fn any_json_gives_a_portable_schema_and_a_short_line() {
             inlined(&exact);
         }
     }
+}
+
+#[test]
+fn wide_records_are_spelled_out_inside_an_envelope_and_not_beside_other_fields() {
+    let object = |count: usize| {
+        let names =
+            (0..count).map(|number| (format!("field_{number:02}"), json!({ "type": "string" })));
+        json!({ "type": "object", "properties": Map::from_iter(names) })
+    };
+    let shape = |others: usize| {
+        let mut reply = object(others);
+        reply["properties"]["rows"] = json!({ "type": "array", "items": object(25) });
+        reply_signature(&reply, 320).unwrap()
+    };
+    assert!(shape(1).contains("field_24?: string}[]"), "{}", shape(1));
+    assert!(shape(8).contains("rows?: {…}[]"), "{}", shape(8));
 }
