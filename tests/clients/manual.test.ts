@@ -37,7 +37,7 @@ test("an editor's settings are enough to call a tool", async (t) => {
 
 test("each `cargo sparda tools` line does what it says", async (t) => {
   const shop = await startShop(t);
-  const [headers = ""] = examples("cli.md", "text", shop);
+  const headers = "# Who the agent acts for\nAuthorization: Bearer demo-harbour\n";
   await writeFile(join(shop.stateDir, "headers"), headers);
   const total = join(shop.stateDir, "total.js");
   await writeFile(total, "return (await tools.get_orders_by_id({id: 30005})).id + 1");
