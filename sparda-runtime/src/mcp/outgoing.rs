@@ -6,6 +6,7 @@
 
 use std::{
     convert::Infallible,
+    mem,
     pin::Pin,
     sync::{Arc, Weak},
     task::{Context, Poll, Waker, ready},
@@ -37,7 +38,8 @@ pub(super) fn counted(response: Response, bytes_in_flight: &Arc<Gauge>) -> Respo
         return response;
     }
     response.map(|source| {
-        let mut body = Outgoing { source, gauge: bytes_in_flight.clone(), unsent: None, size };
+        let gauge = bytes_in_flight.clone();
+        let mut body = Outgoing { source, gauge, unsent: None, size, must_yield: false };
         if size.is_some() {
             // It is in memory already, so it counts from now, and not from when it is first read.
             let _ = body.poll_next_message(&mut Context::from_waker(Waker::noop()));
@@ -53,6 +55,8 @@ struct Outgoing {
     unsent: Option<Arc<Mutex<Option<Unsent>>>>,
     /// How much is still to come, unless this is a stream.
     size: Option<u64>,
+    /// A socket can take megabytes at once, so the thread's other tasks get a turn between pieces.
+    must_yield: bool,
 }
 
 struct Unsent {
@@ -88,6 +92,7 @@ impl Outgoing {
         if bytes.is_empty() {
             self.unsent = None;
         }
+        self.must_yield = self.unsent.is_some();
         self.size = self.size.map(|size| size - piece.len() as u64);
         Some(piece)
     }
@@ -101,6 +106,10 @@ impl Body for Outgoing {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        if mem::take(&mut self.must_yield) {
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
         if self.unsent.is_none() && ready!(self.poll_next_message(cx)).is_none() {
             return Poll::Ready(None);
         }

@@ -117,9 +117,17 @@ async fn start(external: &Process, cap: Option<usize>) -> Result<Process> {
     command.arg(std::env::current_exe()?).args(["serve", "sparda-external", &port.to_string()]);
     command.env("EXTERNAL_URL", format!("http://127.0.0.1:{}/mcp", external.port));
     let app = Process::start(&mut command, port).await?;
+    // Linux stalls any server for tens of milliseconds when it first has this many sockets.
+    let _crowd = try_join_all((0..200).map(|_| connect_and_read(&app))).await?;
     let mut client = app.connect(Era::Current).await?;
     client.call("peer_numbers", r#"{"bytes":0}"#, &[r#""all":[0]"#]).await?;
     Ok(app)
+}
+
+async fn connect_and_read(app: &Process) -> Result<Client> {
+    let mut client = app.connect(Era::Current).await?;
+    Read::Small.over_http(&mut client, 1).await?;
+    Ok(client)
 }
 
 async fn crowd(label: &str, app: &Process, loads: &[Load], rounds: usize) -> Result<()> {
